@@ -1,0 +1,3 @@
+gateway: threadfleet gateway
+worker: threadfleet worker
+projector: threadfleet projector

@@ -1,0 +1,1 @@
+"""What every process shares: records, events, keys, settings, policy and the store."""

@@ -1,0 +1,46 @@
+"""How one agent is started, and what it may do."""
+
+import shlex
+from typing import Annotated, Literal
+
+from pydantic import BeforeValidator, Field
+
+from threadfleet_core.settings.values import MINUTE, Duration, Group, Names
+
+Permissions = Literal["ask", "approve-reads", "approve-all", "deny-all"]
+Command = Annotated[
+    tuple[str, ...],
+    BeforeValidator(lambda value: shlex.split(value) if isinstance(value, str) else value),
+    Field(min_length=1),
+]
+
+
+class AgentSettings(Group):
+    command: Command
+    """The program that speaks ACP on its standard input and output, with its arguments."""
+    title: str = ""
+    """The name that people see."""
+    backend: str | None = None
+    """The backend for this agent, when it is not the fleet's."""
+    env: Names = ()
+    """Variables passed on from the worker's environment. No others are."""
+    login: Names = ()
+    """Variables of which any one logs the agent in. They are passed on too."""
+    set_env: dict[str, str] = {}
+    """Variables with fixed values."""
+    files: dict[str, str] = {}
+    """Files written before each start, by path in the session's home."""
+    options: dict[str, str] = {}
+    """ACP options, such as `mode` and `model`, applied before the first prompt of each start."""
+    permissions: Permissions = "ask"
+    """Who answers the agent's permission requests: a person, or this rule."""
+    state: Names = ()
+    """Paths in the session's home that hold the conversation."""
+    readable: Names = ()
+    """Paths the agent needs to read beyond system folders and the session's own."""
+    writable: Names = ()
+    """Paths the agent needs to write beyond the session's own."""
+    start_timeout: Duration = MINUTE
+    """How long the agent may take to start or resume."""
+    stop_timeout: Duration = 5
+    """How long the agent may ignore a cancel before it is killed."""

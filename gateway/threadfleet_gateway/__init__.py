@@ -1,0 +1,1 @@
+"""Discord in: access, routing, commands, buttons and catch-up."""

@@ -1,0 +1,1 @@
+"""The store's transitions, one Lua script each."""

@@ -1,0 +1,1 @@
+"""A loopback Discord with a chat page, and a demo agent."""

@@ -1,0 +1,1 @@
+"""Discord out: stored events become messages, each exactly once."""

@@ -1,0 +1,1 @@
+"""The arq worker: it holds sessions and runs their agents."""
