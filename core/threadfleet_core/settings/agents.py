@@ -20,6 +20,8 @@ class AgentSettings(Group):
     """The program that speaks ACP on its standard input and output, with its arguments."""
     title: str = ""
     """The name that people see."""
+    avatar: str = ""
+    """The address of its picture, for `stream.identity = "webhook"`."""
     backend: str | None = None
     """The backend for this agent, when it is not the fleet's."""
     env: Names = ()
@@ -34,6 +36,10 @@ class AgentSettings(Group):
     """ACP options, such as `mode` and `model`, applied before the first prompt of each start."""
     permissions: Permissions = "ask"
     """Who answers the agent's permission requests: a person, or this rule."""
+    open_modes: Names = ()
+    """Modes besides the configured one that ask at least as often. Only admins choose others."""
+    may_spawn: bool = True
+    """Whether this agent may start others."""
     state: Names = ()
     """Paths in the session's home that hold the conversation."""
     readable: Names = ()

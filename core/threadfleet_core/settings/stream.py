@@ -26,6 +26,8 @@ class StreamSettings(Group):
     """Characters in a tool or status line."""
     show: dict[str, bool] = {}
     """Visibility by ACP tag. Messages, tool calls and plans are shown unless turned off here."""
+    identity: Literal["bot", "webhook"] = "bot"
+    """Post the agent's words as the bot, or under its own name with a weaker delivery promise."""
     notify_after: Limit = MINUTE
     """A turn longer than this ends in a new message that notifies the person who asked."""
 
