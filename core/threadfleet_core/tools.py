@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-# Links to the repository's package.json and its lock file, which a wheel carries as copies.
+# The pinned versions. They live inside the package so that a wheel carries them.
 NPM_FILES = Path(__file__).with_name("npm")
 # Written last, so that a folder left by an interrupted install is never used.
 COMPLETE = ".complete"
