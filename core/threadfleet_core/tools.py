@@ -9,6 +9,8 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
+from threadfleet_core.settings.variables import environment
+
 # The pinned versions. They live inside the package so that a wheel carries them.
 NPM_FILES = Path(__file__).with_name("npm")
 # Written last, so that a folder left by an interrupted install is never used.
@@ -16,7 +18,7 @@ COMPLETE = ".complete"
 
 
 def tools_dir() -> Path:
-    if chosen := os.environ.get("THREADFLEET_TOOLS"):
+    if chosen := environment().get("THREADFLEET_TOOLS"):
         return Path(chosen).expanduser().absolute()
     user_cache = os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache"
     return Path(user_cache, "threadfleet", "tools")

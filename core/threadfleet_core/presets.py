@@ -1,0 +1,112 @@
+"""Settings for the agents that work out of the box. An operator's settings are merged over them.
+
+Each starts from an empty home with only a key in its environment, asks before it writes, and
+neither updates itself nor reports usage.
+"""
+
+import json
+
+_CLAUDE: dict[str, object] = {
+    "title": "Claude Code",
+    "command": ["claude-agent-acp"],
+    "login": ["ANTHROPIC_API_KEY", "CLAUDE_CODE_OAUTH_TOKEN", "ANTHROPIC_AUTH_TOKEN"],
+    "env": ["ANTHROPIC_BASE_URL"],
+    "set_env": {
+        "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
+        "DISABLE_AUTOUPDATER": "1",
+        "DISABLE_ERROR_REPORTING": "1",
+        "DISABLE_TELEMETRY": "1",
+        "NO_BROWSER": "1",
+    },
+    # Left alone it starts in "auto" and writes unasked. A settings file would not do: the
+    # workspace's own overrides it.
+    "options": {"mode": "default"},
+    "state": [".claude/projects"],
+}
+
+_CODEX_CONFIG = """\
+check_for_update_on_startup = false
+cli_auth_credentials_store = "ephemeral"
+
+[analytics]
+enabled = false
+
+[feedback]
+enabled = false
+
+[features]
+apps = false
+plugins = false
+"""
+
+_CODEX: dict[str, object] = {
+    "title": "Codex",
+    "command": ["codex-acp"],
+    "login": ["CODEX_API_KEY", "OPENAI_API_KEY", "CODEX_ACCESS_TOKEN"],
+    # Codex ignores OPENAI_BASE_URL. This one takes {"openai_base_url": "..."}.
+    "env": ["CODEX_CONFIG"],
+    "set_env": {
+        # Without this the adapter ignores the key and waits for a client to choose a login.
+        "DEFAULT_AUTH_REQUEST": json.dumps({"methodId": "api-key"}),
+        "INITIAL_AGENT_MODE": "read-only",
+        "NO_BROWSER": "1",
+    },
+    "files": {".codex/config.toml": _CODEX_CONFIG},
+    "options": {"mode": "read-only"},
+    "state": [".codex/sessions"],
+}
+
+_GEMINI_SETTINGS = {
+    "general": {"enableAutoUpdate": False, "enableAutoUpdateNotification": False},
+    "privacy": {"usageStatisticsEnabled": False},
+    "security": {"auth": {"selectedType": "gemini-api-key"}},
+}
+
+_GEMINI: dict[str, object] = {
+    "title": "Gemini CLI",
+    "command": ["gemini", "--acp"],
+    "login": ["GEMINI_API_KEY"],
+    "env": ["GOOGLE_GEMINI_BASE_URL"],
+    "set_env": {"NO_BROWSER": "1"},
+    "files": {".gemini/settings.json": json.dumps(_GEMINI_SETTINGS)},
+    "options": {"mode": "default"},
+    "state": [".gemini/tmp"],
+}
+
+_OPENCODE_CONFIG = {
+    # Otherwise it sends the code to its maker's free model, whichever key it was given.
+    "disabled_providers": ["opencode"],
+    "permission": {"edit": "ask", "bash": "ask"},
+    "share": "disabled",
+}
+
+_OPENCODE: dict[str, object] = {
+    "title": "OpenCode",
+    "command": ["opencode", "acp"],
+    "login": [
+        "ANTHROPIC_API_KEY",
+        "OPENAI_API_KEY",
+        "GOOGLE_GENERATIVE_AI_API_KEY",
+        "OPENROUTER_API_KEY",
+    ],
+    "env": ["ANTHROPIC_BASE_URL", "OPENAI_BASE_URL"],
+    "set_env": {
+        # Unlike a file in the home, this beats the workspace's opencode.json.
+        "OPENCODE_CONFIG_CONTENT": json.dumps(_OPENCODE_CONFIG),
+        "OPENCODE_DISABLE_AUTOUPDATE": "1",
+        "OPENCODE_DISABLE_DEFAULT_PLUGINS": "1",
+        "OPENCODE_DISABLE_LSP_DOWNLOAD": "1",
+        "OPENCODE_DISABLE_MODELS_FETCH": "1",
+        "OPENCODE_PURE": "1",
+    },
+    # It would download its plugin kit into every new home, though plugins are off.
+    "files": {".config/opencode/.npmrc": "offline=true\n"},
+    "state": [".local/share/opencode/opencode.db", ".local/share/opencode/opencode.db-wal"],
+}
+
+PRESETS: dict[str, dict[str, object]] = {
+    "claude": _CLAUDE,
+    "codex": _CODEX,
+    "gemini": _GEMINI,
+    "opencode": _OPENCODE,
+}
