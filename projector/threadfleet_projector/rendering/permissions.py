@@ -1,0 +1,163 @@
+"""Permission prompts. A person must be able to see exactly what they approve."""
+
+import re
+from base64 import b64encode
+from collections import Counter
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from threadfleet_core.buttons import Button
+from threadfleet_core.events import PermissionDecided, PermissionOption, PermissionRequest
+from threadfleet_core.markdown import one_line
+from threadfleet_projector.rendering.fences import CLOSER, FENCE, defuse
+from threadfleet_projector.rendering.posts import (
+    MAX_FILE_BYTES,
+    Attachment,
+    Body,
+    Component,
+    Style,
+    button,
+    button_rows,
+    by,
+    fitted,
+    mention,
+)
+
+_MOST_CHARACTERS = 1200
+_MOST_LINES = 40
+_PREVIEW_CHARACTERS = 300
+_PREVIEW_LINES = 8
+_LONGEST_TITLE = 200
+
+# Unicode calls these printable, yet they draw nothing: fillers and variation selectors.
+_BLANKS = re.compile(
+    "[\u034f\u115f\u1160\u17b4\u17b5\u180b-\u180f\u2800\u3164\ufe00-\ufe0f\uffa0"
+    "\U000e0100-\U000e01ef]"
+)
+_BUTTONS = {
+    "allow_once": ("Allow", Style.SUCCESS),
+    "allow_always": ("Always allow", Style.SECONDARY),
+    "reject_once": ("Deny", Style.DANGER),
+    "reject_always": ("Always deny", Style.SECONDARY),
+}
+_VERDICTS = {
+    "allow_once": "✓ **Allowed**{by}",
+    "allow_always": "✓ **Always allowed**{by}",
+    "reject_once": "✗ **Denied**{by}",
+    "reject_always": "✗ **Always denied**{by}",
+    "expired": "✗ **Expired** with no answer, so not allowed",
+    "withdrawn": "■ **Withdrawn** before anyone answered",
+}
+
+
+@dataclass(slots=True)
+class Prompt:
+    """What is needed to edit a prompt once it is decided."""
+
+    key: str
+    to: str
+    run: str
+    subject: str  # the part of the message below its first words
+
+    def decided(self, decision: PermissionDecided) -> Body:
+        return Body(content=_VERDICTS[decision.outcome].format(by=by(decision.by)) + self.subject)
+
+
+class Question(NamedTuple):
+    body: Body
+    subject: str
+    # Files go in a message of their own: an edit may replace the prompt before it is sent.
+    enclosure: Body | None
+
+
+class _Part(NamedTuple):
+    file_name: str
+    language: str
+    text: str
+
+
+def ask(request: PermissionRequest, session: str, notify: tuple[str, ...]) -> Question:
+    candidates = (
+        _Part("command.txt", "sh", reveal(request.command)),
+        _Part("change.diff", "diff", reveal(request.diff)),
+        _Part("input.txt", "", reveal(request.detail)),
+    )
+    parts = [part for part in candidates if part.text.strip()]
+    title = request.title.strip() or "Use a tool"
+    if request.command and title.rstrip("…") in one_line(request.command):
+        title = "Run a command"
+    subject = f": {fitted(reveal(title), _LONGEST_TITLE)}"
+    options = list(enumerate(request.options))
+    enclosure = None
+
+    if _can_show_whole(parts):
+        subject += "".join(_block(part.language, part.text) for part in parts)
+    else:
+        subject += "".join(_block(part.language, _preview(part.text)) for part in parts)
+        enclosure = _enclose(parts)
+        if enclosure:
+            subject += "\n**This is only a preview.** The exact text is attached above."
+        else:
+            subject += "\n**This is too large to show or attach, so it cannot be allowed here.**"
+            options = [(at, option) for at, option in options if option.kind.startswith("reject")]
+
+    notes = [f"Expires <t:{request.expires_at}:R>"] if request.expires_at else []
+    notes += [
+        f"Always allow: {fitted(option.name, 120)}"
+        for _, option in options
+        if option.kind == "allow_always" and option.name.lower() not in ("", "always allow")
+    ][:1]
+    opening = " ".join([*map(mention, notify), "**Permission needed**"])
+    content = opening + subject + (f"\n-# {' · '.join(notes)}" if notes else "")
+    components = _buttons(options, session, request.id)
+    return Question(Body(content=content, components=components, notify=notify), subject, enclosure)
+
+
+def reveal(text: str) -> str:
+    """Spell out each character that is invisible or could reorder the others."""
+    hidden = {
+        ord(char): f"⟦U+{ord(char):04X}⟧"
+        for char in set(text) - {"\n", "\t"}
+        if not char.isprintable() or _BLANKS.match(char)
+    }
+    return text.translate(hidden) if hidden else text
+
+
+def _can_show_whole(parts: list[_Part]) -> bool:
+    text = "\n".join(part.text for part in parts)
+    # A code block cannot hold three backticks as they are.
+    return len(text) <= _MOST_CHARACTERS and text.count("\n") <= _MOST_LINES and FENCE not in text
+
+
+def _block(language: str, text: str) -> str:
+    return f"\n{FENCE}{language}\n" + text.removesuffix("\n") + CLOSER
+
+
+def _preview(text: str) -> str:
+    start = "\n".join(text[:_PREVIEW_CHARACTERS].split("\n")[:_PREVIEW_LINES])
+    return defuse(start if start == text else f"{start}\n…")
+
+
+def _enclose(parts: list[_Part]) -> Body | None:
+    contents = {part.file_name: part.text.encode() for part in parts}
+    if sum(map(len, contents.values())) > MAX_FILE_BYTES:
+        return None
+    files = tuple(
+        Attachment(name=name, base64=b64encode(content).decode())
+        for name, content in contents.items()
+    )
+    return Body(content="-# The request below, in full", files=files)
+
+
+def _buttons(
+    options: list[tuple[int, PermissionOption]], session: str, request_id: str
+) -> list[Component]:
+    kinds = Counter(option.kind for _, option in options)
+    buttons = []
+    for kind, (label, style) in _BUTTONS.items():
+        for position, option in options:
+            if option.kind == kind:
+                text = label if kinds[option.kind] == 1 else f"{label}: {one_line(option.name)}"
+                meaning = Button("permit", session, request_id, str(position))
+                buttons.append(button(text, style, meaning))
+    return button_rows(buttons)

@@ -1,0 +1,62 @@
+"""ACP's old and new text of a file, as a unified diff."""
+
+import difflib
+import json
+import re
+from pathlib import Path
+
+from threadfleet_workers.backends.acp_json import Json, member, relative, string
+
+_CONTEXT_LINES = 3
+_MOST_COMPARED = 1_000_000  # pairs of lines: difflib is quadratic, and this is the event loop
+_LINES = re.compile(r"[^\n]*\n|[^\n]+")
+
+
+def unified(change: Json, cwd: Path) -> str:
+    path = relative(string(change.get("path")), cwd)
+    name = path if path.isprintable() else json.dumps(path)
+    marked = member(change, "_meta", "kind")
+    old, new = (_LINES.findall(string(change.get(side))) for side in ("oldText", "newText"))
+    before = "/dev/null" if change.get("oldText") is None or marked == "add" else name
+    after = "/dev/null" if marked == "delete" else name
+    return f"--- {before}\n+++ {after}\n" + "".join(
+        text if text.endswith("\n") else f"{text}\n\\ No newline at end of file\n"
+        for text in _hunks(old, new)
+    )
+
+
+def _hunks(old: list[str], new: list[str]) -> list[str]:
+    """Only the part between the first change and the last is compared, if it is small enough."""
+    skipped = max(0, _common_start(old, new) - _CONTEXT_LINES)
+    old, new = old[skipped:], new[skipped:]
+    start = _common_start(old, new)
+    dropped = max(0, _common_start(old[start:][::-1], new[start:][::-1]) - _CONTEXT_LINES)
+    old, new = old[: len(old) - dropped], new[: len(new) - dropped]
+
+    groups: list[list[tuple[str, int, int, int, int]]] = [[("replace", 0, len(old), 0, len(new))]]
+    if len(old) * len(new) <= _MOST_COMPARED:
+        matcher = difflib.SequenceMatcher(None, old, new)
+        groups = [list(group) for group in matcher.get_grouped_opcodes(_CONTEXT_LINES)]
+
+    lines = []
+    for group in groups:
+        removed = _span(skipped + group[0][1], skipped + group[-1][2])
+        added = _span(skipped + group[0][3], skipped + group[-1][4])
+        lines.append(f"@@ -{removed} +{added} @@\n")
+        for operation, old_start, old_stop, new_start, new_stop in group:
+            if operation == "equal":
+                lines += [f" {text}" for text in old[old_start:old_stop]]
+            else:
+                lines += [f"-{text}" for text in old[old_start:old_stop]]
+                lines += [f"+{text}" for text in new[new_start:new_stop]]
+    return lines
+
+
+def _common_start(old: list[str], new: list[str]) -> int:
+    differences = (at for at, (a, b) in enumerate(zip(old, new, strict=False)) if a != b)
+    return next(differences, min(len(old), len(new)))
+
+
+def _span(start: int, stop: int) -> str:
+    length = stop - start
+    return str(stop) if length == 1 else f"{start + 1 if length else start},{length}"
