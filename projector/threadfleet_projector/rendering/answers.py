@@ -11,6 +11,7 @@ from threadfleet_projector.rendering.posts import Body, Outbox, Post
 from threadfleet_projector.rendering.progress import Tools, checklist, status_line
 
 _SEPARATORS = {"paragraph": "\n\n", "newline": "\n", "space": " ", "none": ""}
+_BLOCK_STARTS = ("```", "|", "#")  # these mean nothing in the middle of a line
 _SLICE = 4000  # of a huge delta at a time, so that cutting it up stays linear
 
 
@@ -49,6 +50,9 @@ class Writer:
 
     def text(self, delta: TextDelta) -> None:
         answer = self.answer
+        if delta.starts_message and answer.formatter.block:
+            self._write(answer.formatter.finish())  # the last message broke off in its code
+            answer.ending = "\n\n"
         if not self.settings.shows(delta.tag):
             answer.paused = True
             return
@@ -166,6 +170,8 @@ class Writer:
     def _separator(self, text: str) -> str:
         """As much of the separator as the agent did not write itself."""
         separator, ending = _SEPARATORS[self.settings.separator], self.answer.ending
+        if self.answer.formatter.line or text.startswith(_BLOCK_STARTS):
+            separator = separator if "\n" in separator else "\n"
         if separator == " ":
             return "" if ending[-1].isspace() or text[0].isspace() else separator
         breaks = len(ending) - len(ending.rstrip("\n")) + len(text) - len(text.lstrip("\n"))

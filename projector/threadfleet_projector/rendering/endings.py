@@ -39,7 +39,7 @@ def outcome(done: Done, seconds: float) -> str:
 
 
 def unstarted_outcome(done: Done) -> str:
-    """The ending of a run that never left the queue."""
+    """The ending of a run that never left the queue, which can only be a cancellation."""
     if done.cancel_reason == "closed":
         return "■ A waiting message was not run: the session was closed"
     verb = "withdrawn" if done.cancel_reason == "withdrawn" else "cancelled"

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from threadfleet_core.buttons import Button
 from threadfleet_core.events import PermissionDecided, PermissionOption, PermissionRequest
-from threadfleet_core.markdown import one_line
+from threadfleet_core.markdown import one_line, plain
 from threadfleet_projector.rendering.fences import CLOSER, FENCE, defuse
 from threadfleet_projector.rendering.posts import (
     MAX_FILE_BYTES,
@@ -84,8 +84,10 @@ def ask(request: PermissionRequest, session: str, notify: tuple[str, ...]) -> Qu
     )
     parts = [part for part in candidates if part.text.strip()]
     title = request.title.strip() or "Use a tool"
-    if request.command and title.rstrip("…") in one_line(request.command):
+    if request.command and one_line(title).rstrip("…") in one_line(request.command):
         title = "Run a command"
+    if not parts and len(plain(reveal(title))) > _LONGEST_TITLE:
+        parts = [_Part("request.txt", "", reveal(title))]  # it is all there is to go on
     subject = f": {fitted(reveal(title), _LONGEST_TITLE)}"
     options = list(enumerate(request.options))
     enclosure = None

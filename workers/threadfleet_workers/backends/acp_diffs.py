@@ -7,6 +7,8 @@ from pathlib import Path
 
 from threadfleet_workers.backends.acp_json import Json, member, relative, string
 
+Opcode = tuple[str, int, int, int, int]  # as in difflib
+
 _CONTEXT_LINES = 3
 _MOST_COMPARED = 1_000_000  # pairs of lines: difflib is quadratic, and this is the event loop
 _LINES = re.compile(r"[^\n]*\n|[^\n]+")
@@ -26,22 +28,9 @@ def unified(change: Json, cwd: Path) -> str:
 
 
 def _hunks(old: list[str], new: list[str]) -> list[str]:
-    """Only the part between the first change and the last is compared, if it is small enough."""
-    skipped = max(0, _common_start(old, new) - _CONTEXT_LINES)
-    old, new = old[skipped:], new[skipped:]
-    start = _common_start(old, new)
-    dropped = max(0, _common_start(old[start:][::-1], new[start:][::-1]) - _CONTEXT_LINES)
-    old, new = old[: len(old) - dropped], new[: len(new) - dropped]
-
-    groups: list[list[tuple[str, int, int, int, int]]] = [[("replace", 0, len(old), 0, len(new))]]
-    if len(old) * len(new) <= _MOST_COMPARED:
-        matcher = difflib.SequenceMatcher(None, old, new)
-        groups = [list(group) for group in matcher.get_grouped_opcodes(_CONTEXT_LINES)]
-
     lines = []
-    for group in groups:
-        removed = _span(skipped + group[0][1], skipped + group[-1][2])
-        added = _span(skipped + group[0][3], skipped + group[-1][4])
+    for group in _groups(old, new):
+        removed, added = _span(group[0][1], group[-1][2]), _span(group[0][3], group[-1][4])
         lines.append(f"@@ -{removed} +{added} @@\n")
         for operation, old_start, old_stop, new_start, new_stop in group:
             if operation == "equal":
@@ -50,6 +39,27 @@ def _hunks(old: list[str], new: list[str]) -> list[str]:
                 lines += [f"-{text}" for text in old[old_start:old_stop]]
                 lines += [f"+{text}" for text in new[new_start:new_stop]]
     return lines
+
+
+def _groups(old: list[str], new: list[str]) -> list[list[Opcode]]:
+    """Only the lines from the first change to the last are compared, and only if they are few."""
+    if old == new:
+        return []
+    start = _common_start(old, new)
+    end = _common_start(old[start:][::-1], new[start:][::-1])
+    old_stop, new_stop = len(old) - end, len(new) - end
+
+    groups: list[list[Opcode]] = [[("replace", start, old_stop, start, new_stop)]]
+    if (old_stop - start) * (new_stop - start) <= _MOST_COMPARED:
+        matcher = difflib.SequenceMatcher(None, old[start:old_stop], new[start:new_stop])
+        groups = [
+            [(name, start + a, start + b, start + c, start + d) for name, a, b, c, d in group]
+            for group in matcher.get_grouped_opcodes(_CONTEXT_LINES)
+        ]
+    first, after = max(0, start - _CONTEXT_LINES), min(end, _CONTEXT_LINES)
+    groups[0].insert(0, ("equal", first, start, first, start))
+    groups[-1].append(("equal", old_stop, old_stop + after, new_stop, new_stop + after))
+    return groups
 
 
 def _common_start(old: list[str], new: list[str]) -> int:

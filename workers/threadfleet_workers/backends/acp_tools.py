@@ -14,7 +14,6 @@ from threadfleet_workers.backends.acp_json import (
     LONGEST_LINE,
     Json,
     line,
-    mapping,
     mappings,
     member,
     relative,
@@ -31,7 +30,7 @@ class Tool:
     """All that is known of one call. Its output is never kept."""
 
     cwd: Path
-    name: str = ""
+    name: str = ""  # the agent's title, whole
     kind: str = "other"
     status: str = "pending"
     paths: list[str] = field(default_factory=list)
@@ -39,14 +38,14 @@ class Tool:
     changes: list[Json] = field(default_factory=list)
 
     def merge(self, update: Json) -> None:
-        self.name = line(update.get("title")) or self.name
+        self.name = string(update.get("title")) or self.name
         self.kind = line(update.get("kind"), 40) or self.kind
         self.status = line(update.get("status"), 40) or self.status
         if locations := mappings(update.get("locations")):
             paths = (line(location.get("path")) for location in locations)
             self.paths = [relative(path, self.cwd) for path in dict.fromkeys(paths) if path]
         if self.is_over:
-            self.raw_input, self.changes = None, []
+            self.name, self.raw_input, self.changes = line(self.name), None, []
             return
         self.raw_input = update.get("rawInput") or self.raw_input
         if changes := [item for item in mappings(update.get("content")) if _is_diff(item)]:
@@ -60,9 +59,9 @@ class Tool:
     def title(self) -> str:
         """The agent's title, with the files that it does not name."""
         if self.kind == "execute":
-            return self.name
+            return line(self.name)
         inside = re.escape(f"{self.cwd}/")
-        title = re.sub(rf"(?<![\w./-]){inside}(?=[^\s/])", "", self.name)
+        title = re.sub(rf"(?<![\w./-]){inside}(?=[^\s/])", "", line(self.name))
         if self.paths and not any(Path(path).name in title for path in self.paths):
             more = len(self.paths) - _MOST_PATHS
             paths = ", ".join(self.paths[:_MOST_PATHS]) + (f" and {more} more" if more > 0 else "")
@@ -70,16 +69,12 @@ class Tool:
         return shorten(title, LONGEST_LINE)
 
     def request(self, params: Json, request_id: str) -> PermissionRequest:
-        asked = mapping(params.get("toolCall"))
         command = _command(member(self.raw_input, "command"))
         diff = "".join(unified(change, self.cwd) for change in self.changes)
         detail = self._other_input(has_command=bool(command), has_diff=bool(diff))
         if not (command or diff or detail):
-            # Some agents put the command in the title alone, or describe the call in its content.
-            if self.kind == "execute":
-                command = string(asked.get("title")) or self.name
-            texts = (member(item, "content", "text") for item in mappings(asked.get("content")))
-            detail = "\n".join(filter(None, map(string, texts)))
+            command = self.name if self.kind == "execute" else ""
+            detail = self._description(mappings(member(params, "toolCall", "content")))
         return PermissionRequest(
             id=request_id,
             title=self.title,
@@ -98,6 +93,16 @@ class Tool:
                 and isinstance(option.get("optionId"), str)
             ),
         )
+
+    def _description(self, content: list[Json]) -> str:
+        """For a call that comes with no input: whatever is known that the title leaves out."""
+        title = self.title
+        is_cut = self.kind != "execute" and len(self.name) > LONGEST_LINE
+        lines = [self.name] if is_cut else []
+        lines += [string(member(item, "content", "text")) for item in content]
+        if not all(path in title for path in self.paths):
+            lines += self.paths
+        return "\n".join(filter(None, lines))
 
     def _other_input(self, *, has_command: bool, has_diff: bool) -> str:
         """Whatever else changes what the call does, such as another folder or `replace_all`."""
