@@ -31,7 +31,8 @@ MARKUP = [
     *("\n```\n", "\n```sh\n", "\n````\n", "\n~~~\n", "\n  ```sh\n", "\n" * 250, " " * 250),
     *("\n| A | B |\n|---|--:|\n", "| C | D |\n", "| E | F |\n" * 40),
 ]
-WORDS = ["WORD", "A LONG SENTENCE. " * 5, "X" * 230, "漢字。" * 30, "👩‍💻" * 40, "É", "LINE\n" * 30]
+# None of these can pass for the language of a fence, which is repeated or hidden.
+WORDS = ["É", "ÉTÉ IS HERE. " * 6, "É" * 230, "漢字。" * 30, "👩‍💻" * 40, "CAFÉ\n" * 30]
 markdown = st.lists(st.sampled_from(MARKUP + WORDS), min_size=15, max_size=60).map("".join)
 code_lines = st.builds(
     lambda indent, start, words: " " * indent + start + " word" * words,

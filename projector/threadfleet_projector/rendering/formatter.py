@@ -14,7 +14,7 @@ _PIECES = re.compile(r"[^\n]*\n|[^\n]+")
 _FENCE_LINE = re.compile(r"([ \t]*)(`{3,}(?!.*`)|~{3,})(.*)\n")
 _UNDECIDED = re.compile(r"[ \t]*(`*|~*|(```|~~~|\|).*)")
 _UNDECIDED_IN_CODE = re.compile(r"[ \t]*((`+|~+)\s*)?")
-_LANGUAGE = re.compile(r"[\w+#.-]{1,20}", re.ASCII)
+_LANGUAGE = re.compile(r"\w[\w+#.-]{0,19}", re.ASCII)
 _DEEP_HEADING = re.compile(r"^#{4,6}(?= )")
 _HASHES = re.compile("#+")
 
