@@ -21,6 +21,7 @@ _CLAUDE: dict[str, object] = {
     # Left alone it starts in "auto" and writes unasked. A settings file would not do: the
     # workspace's own overrides it.
     "options": {"mode": "default"},
+    "open_modes": ["plan"],
     "state": [".claude/projects"],
 }
 
@@ -35,16 +36,17 @@ enabled = false
 enabled = false
 
 [features]
+api_key_model_discovery = false
 apps = false
 plugins = false
+# A snapshot holds the environment, so it would put the key on disk.
+shell_snapshot = false
 """
 
 _CODEX: dict[str, object] = {
     "title": "Codex",
     "command": ["codex-acp"],
-    "login": ["CODEX_API_KEY", "OPENAI_API_KEY", "CODEX_ACCESS_TOKEN"],
-    # Codex ignores OPENAI_BASE_URL. This one takes {"openai_base_url": "..."}.
-    "env": ["CODEX_CONFIG"],
+    "login": ["CODEX_API_KEY", "OPENAI_API_KEY"],
     "set_env": {
         # Without this the adapter ignores the key and waits for a client to choose a login.
         "DEFAULT_AUTH_REQUEST": json.dumps({"methodId": "api-key"}),
@@ -64,19 +66,22 @@ _GEMINI_SETTINGS = {
 
 _GEMINI: dict[str, object] = {
     "title": "Gemini CLI",
-    "command": ["gemini", "--acp"],
+    # It has no ACP config options, so the mode is a flag and the model a variable.
+    "command": ["gemini", "--acp", "--approval-mode", "default"],
     "login": ["GEMINI_API_KEY"],
-    "env": ["GOOGLE_GEMINI_BASE_URL"],
+    "env": ["GEMINI_MODEL", "GOOGLE_GEMINI_BASE_URL"],
     "set_env": {"NO_BROWSER": "1"},
     "files": {".gemini/settings.json": json.dumps(_GEMINI_SETTINGS)},
-    "options": {"mode": "default"},
     "state": [".gemini/tmp"],
 }
 
-_OPENCODE_CONFIG = {
+_OPENCODE_ASKS = {"permission": {"edit": "ask", "bash": "ask"}}
+
+_OPENCODE_CONFIG = _OPENCODE_ASKS | {
+    # A rule for one of its agents beats the general one, so a workspace could loosen it there.
+    "agent": {"build": _OPENCODE_ASKS, "general": _OPENCODE_ASKS},
     # Otherwise it sends the code to its maker's free model, whichever key it was given.
     "disabled_providers": ["opencode"],
-    "permission": {"edit": "ask", "bash": "ask"},
     "share": "disabled",
 }
 
@@ -101,6 +106,8 @@ _OPENCODE: dict[str, object] = {
     },
     # It would download its plugin kit into every new home, though plugins are off.
     "files": {".config/opencode/.npmrc": "offline=true\n"},
+    "options": {"mode": "build"},
+    "open_modes": ["plan"],
     "state": [".local/share/opencode/opencode.db", ".local/share/opencode/opencode.db-wal"],
 }
 
