@@ -1,0 +1,3 @@
+from threadfleet.main import main
+
+main(prog_name="threadfleet")
