@@ -78,9 +78,12 @@ def _description():
 @cache
 def _registry(direction):
     description = copy.deepcopy(_description())
+    schemas = description["components"]["schemas"]
+    # A field's error code is a word, such as BASE_TYPE_REQUIRED; the description has a number.
+    schemas["InnerErrors"]["properties"]["_errors"]["items"] = {"required": ["code", "message"]}
     if direction == "request":
         # Discord also takes ids as numbers, which is how discord.py sends them.
-        description["components"]["schemas"]["SnowflakeType"]["type"] = ["string", "integer"]
+        schemas["SnowflakeType"]["type"] = ["string", "integer"]
     return Registry().with_resource("urn:discord", DRAFT202012.create_resource(description))
 
 

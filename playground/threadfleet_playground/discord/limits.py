@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from .errors import invalid_form, refusal
-from .objects import COMPONENTS_V2, LOADING, ComponentType, Json, text_of, walk
+from .objects import COMPONENTS_V2, LOADING, ComponentType, Json, embed_texts, walk
 
 MAX_FILE_BYTES = 10 << 20
 MAX_REQUEST_BYTES = 25 << 20
@@ -67,7 +67,7 @@ def _check_embeds(embeds: list[Json]) -> None:
         for field in embed.get("fields") or []:
             text("embeds.fields.name", field.get("name"), 256)
             text("embeds.fields.value", field.get("value"), 1024)
-    text("embeds", text_of({"embeds": embeds}), 6000)
+    text("embeds", "".join(embed_texts(embeds)), 6000)
 
 
 def check_components(components: list[Json]) -> None:

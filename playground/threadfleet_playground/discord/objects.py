@@ -76,13 +76,16 @@ def walk(components: list[Json] | None) -> Iterator[Json]:
         yield from walk([node[key] for key in ("accessory", "component") if node.get(key)])
 
 
+def embed_texts(embeds: list[Json] | None) -> Iterator[str]:
+    for embed in embeds or []:
+        parts = [embed.get("author", {}).get("name"), embed.get("title"), embed.get("description")]
+        parts += [field[key] for field in embed.get("fields") or [] for key in ("name", "value")]
+        yield from filter(None, [*parts, embed.get("footer", {}).get("text")])
+
+
 def text_of(message: Json) -> str:
     """Everything a reader sees: content, embed text and text-display components."""
-    parts = [message.get("content")]
-    for embed in message.get("embeds") or []:
-        parts += [embed.get("author", {}).get("name"), embed.get("title"), embed.get("description")]
-        parts += [field[key] for field in embed.get("fields") or [] for key in ("name", "value")]
-        parts.append(embed.get("footer", {}).get("text"))
+    parts = [message.get("content"), *embed_texts(message.get("embeds"))]
     parts += [node.get("content") for node in walk(message.get("components"))]
     return "\n".join(str(part) for part in parts if part)
 
