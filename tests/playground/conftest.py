@@ -7,12 +7,15 @@ import pytest
 from yarl import URL
 
 from tests.support.openapi import assert_conforms
+from threadfleet_playground import chat
 from threadfleet_playground.discord import FakeDiscord
 
 
 @pytest.fixture
 async def discord():
-    async with FakeDiscord() as fake:
+    fake = FakeDiscord()
+    chat.mount(fake)
+    async with fake:
         yield fake
     assert_conforms(fake.calls)
 
