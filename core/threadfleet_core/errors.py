@@ -35,12 +35,14 @@ class Cause(StrEnum):
     START_FAILED = "start_failed"
     LOGIN_MISSING = "login_missing"
     RESUME_FAILED = "resume_failed"
+    WORKSPACE_FAILED = "workspace_failed"
     OPTION_REFUSED = "option_refused"
     THREAD_FAILED = "thread_failed"
     AGENT_ERROR = "agent_error"
     AGENT_DIED = "agent_died"
     AGENT_SILENT = "agent_silent"
     TURN_TIMEOUT = "turn_timeout"
+    ENDLESS_OUTPUT = "endless_output"
     EMPTY_TURN = "empty_turn"
     WORKER_LOST = "worker_lost"
     UNSUPPORTED_CONTROL = "unsupported_control"
@@ -80,6 +82,9 @@ ADVICE: dict[Cause, Advice] = {
         "The agent could not resume this conversation, so nothing was run.",
         "It is still saved: send a message to try again, or start fresh.",
     ),
+    Cause.WORKSPACE_FAILED: Advice(
+        Code.SESSION_INIT_FAILED, "The session's folder could not be prepared.", _RETRY
+    ),
     Cause.OPTION_REFUSED: Advice(
         Code.SESSION_INIT_FAILED,
         "The agent refused one of this session's options, so nothing was run.",
@@ -97,6 +102,9 @@ ADVICE: dict[Cause, Advice] = {
     ),
     Cause.TURN_TIMEOUT: Advice(
         Code.TURN_FAILED, "The turn reached its time limit and was stopped.", _CARRY_ON
+    ),
+    Cause.ENDLESS_OUTPUT: Advice(
+        Code.TURN_FAILED, "The agent wrote far more than can be shown and was stopped.", _RETRY
     ),
     Cause.EMPTY_TURN: Advice(
         Code.TURN_FAILED,

@@ -31,7 +31,7 @@ class ThreadRequested(Payload):
     task: str = ""
     on_message: str = ""  # open the thread on this message, instead of posting a starter
     forum: bool = False
-    reply_token: str = ""  # reaches the person who asked when the channel cannot be written to
+    reply_path: str = ""  # reaches the person who asked when the channel cannot be written to
 
 
 class Bound(Payload):
@@ -43,9 +43,12 @@ class Bound(Payload):
     oneshot: bool = False
 
 
+CloseReason = Literal["requested", "finished", "idle", "max_age", "archived", "deleted", "failed"]
+
+
 class Closed(Payload):
     type = "closed"
-    reason: Literal["requested", "finished", "idle", "max_age", "archived", "deleted", "failed"]
+    reason: CloseReason
     by: str = ""
 
 

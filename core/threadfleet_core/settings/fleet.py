@@ -1,5 +1,6 @@
 """All of a fleet's settings."""
 
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
@@ -36,9 +37,9 @@ class Settings(Group):
     """Redis 7 or newer, or Valkey. Usually set as `REDIS_URL`."""
     discord_token: SecretStr | None = None
     """The token of the account `main`. Usually set as `DISCORD_TOKEN`."""
-    discord_api_url: str = "https://discord.com/api/v10"
+    discord_api_url: str = Field(default="https://discord.com/api/v10", pattern="^https?://")
     """Discord's REST endpoint, or a proxy. Usually set as `DISCORD_API_URL`."""
-    discord_gateway_url: str = "wss://gateway.discord.gg"
+    discord_gateway_url: str = Field(default="wss://gateway.discord.gg", pattern="^wss?://")
     """Discord's gateway, or a proxy. Usually set as `DISCORD_GATEWAY_URL`."""
     port: int = Field(default=8700, ge=1, le=65535)
     """The port to listen on. Usually set as `PORT`."""
@@ -51,7 +52,7 @@ class Settings(Group):
     """When off, nothing new starts. Sessions can still be listed, cancelled and closed."""
     backend: str = "acpx"
     """How agents are run: `acpx`, `direct`, or a backend that another package adds."""
-    default_agent: str = "claude"
+    default_agent: Name = "claude"
     """The agent for a spawn that names none."""
     allowed_agents: Names = ()
     """The agents that may be spawned. When empty, all may."""
@@ -91,8 +92,8 @@ class Settings(Group):
         named += [(f"channels.{at}.agent", it.agent) for at, it in self.channels.items()]
         for key, name in named:
             if name and self.agents and name not in self.agents:
-                known = ", ".join(self.agents)
-                raise ValueError(f"{key} names the unknown agent {name!r}; choose from {known}")
+                known = ", ".join(get_close_matches(name, self.agents, n=1) or self.agents)
+                raise ValueError(f"{key} names the unknown agent {name!r}; try {known}")
         for name, account in self.accounts.items():
             if name != MAIN_ACCOUNT and not account.token:
                 variable = f"THREADFLEET_ACCOUNTS__{name.upper()}__TOKEN"

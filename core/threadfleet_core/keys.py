@@ -1,0 +1,57 @@
+"""Every Redis key and channel, with what removes it. Lua gets its spellings from here too."""
+
+from enum import StrEnum
+
+
+class Key(StrEnum):
+    FORMAT = "format"  # permanent
+    PAUSED = "paused"  # by whoever resumes dispatch
+    NOTHING = "nothing"  # never written: commands on it probe or bypass maxmemory
+    IDEM = "idem:{}"  # expires
+
+    # Purged with the session, `store.retention` after it closes.
+    SESSION = "session:{}"
+    EVENTS = "session:{}:events"
+    DELIVERY = "session:{}:delivery"
+    OFFERS = "session:{}:offers"
+    # Gone as soon as they are empty or released.
+    INBOX = "session:{}:inbox"
+    URGENT = "session:{}:urgent"
+    STEERS = "session:{}:steers"
+    LEASE = "session:{}:lease"
+    OPEN_APPROVALS = "session:{}:approvals"
+    CHILDREN = "session:{}:children"
+
+    RUN = "run:{}"  # expires once ended
+    APPROVAL = "approval:{}"  # expires once decided
+    BINDING = "binding:{}"  # by unbinding
+    BINDINGS = "bindings:{}"  # an account's; by unbinding
+    WATERMARK = "watermark:{}"  # permanent, one for each account
+
+    # Indexes of sessions. Closing, or for the last two purging, takes a session out.
+    SESSIONS = "sessions"
+    OF_USER = "sessions:user:{}"
+    OF_ACCOUNT = "sessions:account:{}"
+    WAITING = "sessions:waiting"
+    NAMES = "sessions:names"
+    UNSERVED = "sessions:unserved"
+    EXPIRY = "sessions:expiry"
+    CLOSED = "sessions:closed"
+    HISTORY = "history"
+    HISTORY_BYTES = "history:bytes"  # permanent
+
+    # A worker is taken out when it leaves or its deadline passes.
+    WORKERS = "workers"
+    LOAD = "workers:load"
+    WORKER = "worker:{}"  # also its channel
+    HELD = "worker:{}:sessions"
+    ACTIVATIONS = "activations"  # arq's queue
+    ACTIVATION_COUNT = "activations:count"  # permanent
+
+    READY = "ready"  # also the projectors' channel
+    DELIVERING = "delivering"
+    DESTINATION = "destination:{}"  # expires, unless a send is in doubt
+    BUDGET = "budget:{}"  # expires
+
+    def under(self, prefix: str, *parts: str) -> str:
+        return f"{prefix}:{self.format(*parts)}"

@@ -1,0 +1,86 @@
+"""What the store holds about sessions, as Python sees it. Times are Unix milliseconds."""
+
+import secrets
+from typing import Literal
+
+from pydantic import Json
+
+from threadfleet_core.conversations import Conversation
+from threadfleet_core.events import Usage, Value
+from threadfleet_core.settings.places import Mode
+from threadfleet_core.states import SessionState
+
+
+def new_id(kind: Literal["s", "w", "a"]) -> str:
+    """A short random id for a session, a worker or an approval."""
+    return f"{kind}_" + "".join(secrets.choice("abcdefghjkmnpqrstuvwxyz23456789") for _ in range(9))
+
+
+class Prompt(Value):
+    text: str
+
+
+class Choice(Value):
+    value: str
+    name: str
+
+
+class Offer(Value):
+    """Something that the agent lets a person choose. Its `key` is "mode", "model" or its own."""
+
+    key: str
+    name: str
+    current: str
+    choices: tuple[Choice, ...]
+
+
+class NewSession(Value):
+    """What is fixed when a session is spawned."""
+
+    id: str
+    agent: str
+    title: str
+    backend: str
+    mode: Mode = "persistent"
+    owner: str
+    account: str
+    guild: str = ""
+    origin: str  # the conversation in which it was asked for
+    cwd: str = ""
+    label: str = ""
+    parent: str = ""  # the session whose agent asked for it
+    depth: int = 0
+    relay: bool = False  # its progress is shown in the parent's thread
+
+
+class Session(NewSession):
+    state: SessionState
+    created_at: int
+    active_at: int
+    conversation: str = ""  # where it is bound
+    awaiting_thread: bool = False
+    run: str = ""
+    last_error: str = ""
+    usage: Json[Usage] | None = None
+    options: dict[str, str] = {}
+    revision: int = 0  # rises with each change of options or epoch
+    epoch: int = 0  # rises with each fresh conversation
+    agent_session: str = ""
+    backend_session: str = ""
+    progress: Literal["", "prompted", "answered"] = ""  # how much of the conversation exists
+
+    @property
+    def bound_to(self) -> Conversation | None:
+        return Conversation.parse(self.conversation) if self.conversation else None
+
+
+class Overview(Session):
+    """A session with what is stored around it."""
+
+    queued: int = 0
+    approvals: int = 0
+    worker: str = ""
+    expires_at: int = 0
+    expires_by: Literal["", "idle", "max_age"] = ""
+    idle_limit: int = 0  # its binding's, 0 when off
+    age_limit: int = 0

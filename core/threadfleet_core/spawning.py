@@ -1,0 +1,81 @@
+"""Turns a request for a session, from a person or an agent, into what the store needs."""
+
+from dataclasses import dataclass
+
+from threadfleet_core.conversations import Conversation
+from threadfleet_core.errors import Refusal
+from threadfleet_core.events import ThreadRequested
+from threadfleet_core.markdown import one_line, shorten
+from threadfleet_core.policy import Location, Policy
+from threadfleet_core.records import NewSession, Session, new_id
+from threadfleet_core.settings.fleet import Settings
+from threadfleet_core.settings.places import Mode
+from threadfleet_core.store.sessions import NewThread
+
+LONGEST_LABEL = 60
+LONGEST_THREAD_NAME = 80
+
+
+@dataclass(frozen=True, kw_only=True)
+class Wish:
+    owner: str
+    at: Location
+    origin: Conversation
+    agent: str = ""
+    task: str = ""
+    mode: Mode = "persistent"
+    cwd: str = ""
+    label: str = ""
+    backend: str = ""
+    parent: Session | None = None
+    relay: bool = False
+
+
+def plan_session(settings: Settings, wish: Wish, *, has_prompt: bool) -> NewSession:
+    """Raises a Refusal if policy forbids it."""
+    policy, agent = Policy(settings), wish.agent.strip() or settings.default_agent
+    label, cwd = one_line(wish.label), wish.cwd.strip()
+    policy.check_spawn(wish.at, agent, wish.parent)
+    policy.check_cwd(cwd)
+    if has_prompt:
+        policy.check_dispatch()
+    if len(label) > LONGEST_LABEL or label.lower().startswith("s_"):
+        raise Refusal(f"A label has at most {LONGEST_LABEL} characters and cannot start with `s_`.")
+    return NewSession(
+        id=new_id("s"),
+        agent=agent,
+        title=settings.agents[agent].title or agent,
+        backend=wish.backend or policy.backend_for(agent),
+        mode=wish.mode,
+        owner=wish.owner,
+        account=wish.at.account,
+        guild=wish.at.guild,
+        origin=str(wish.origin),
+        cwd=cwd,
+        label=label,
+        parent=wish.parent.id if wish.parent else "",
+        depth=wish.parent.depth + 1 if wish.parent else 0,
+        relay=wish.relay,
+    )
+
+
+def plan_thread(
+    session: NewSession,
+    task: str,
+    channel: Conversation,
+    *,
+    forum: bool = False,
+    on_message: str = "",
+    reply_path: str = "",
+) -> NewThread:
+    name = session.label or one_line(task) or f"{session.title} {session.id}"
+    request = ThreadRequested(
+        name=shorten(name, LONGEST_THREAD_NAME),
+        agent=session.title,
+        owner=session.owner,
+        task=task,
+        forum=forum,
+        on_message=on_message,
+        reply_path=reply_path,
+    )
+    return NewThread(channel, request)

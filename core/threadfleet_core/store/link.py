@@ -1,0 +1,115 @@
+"""One Redis connection that all of a process's tasks share."""
+
+import asyncio
+from dataclasses import dataclass
+from typing import Any
+from urllib.parse import urlsplit
+
+from redis import exceptions
+from redis.asyncio import BlockingConnectionPool, ConnectionPool
+
+from threadfleet_core.errors import SetupError, ThreadfleetError
+from threadfleet_core.logs import log
+from threadfleet_core.tasks import backoff
+
+REPLY_TIMEOUT = 5
+# A server that answers like this is being replaced or will be back: reconnect and ask again.
+_PASSING = ("MASTERDOWN", "BUSY ", "NOREPLICAS")
+UNREACHABLE = (exceptions.ConnectionError, exceptions.TimeoutError, OSError)
+
+
+class StoreRefused(ThreadfleetError):
+    """Redis is up but takes no new data: it is out of memory or cannot write to its disk."""
+
+
+def connection_pool(url: str, **options: Any) -> ConnectionPool:
+    """Options in the URL's query win, so `?ssl_cert_reqs=none` accepts a self-signed server."""
+    verified = url.startswith("rediss:") and "ssl_cert_reqs=none" not in url.lower()
+    try:
+        pool: ConnectionPool = BlockingConnectionPool.from_url(
+            url,
+            socket_connect_timeout=REPLY_TIMEOUT,
+            socket_keepalive=True,
+            **({"ssl_check_hostname": True} if verified else {}),
+            **options,
+        )
+    except ValueError:
+        raise SetupError(
+            "REDIS_URL is not a Redis address. Write redis://:PASSWORD@HOST:PORT (rediss:// for "
+            "TLS), with any special characters in the password percent-encoded."
+        ) from None
+    return pool
+
+
+def address(url: str) -> str:
+    """The server's place, without its password."""
+    parts = urlsplit(url)
+    return parts.netloc.rpartition("@")[2] or parts.path
+
+
+@dataclass(slots=True)
+class _Call:
+    command: tuple[Any, ...]
+    reply: asyncio.Future[Any]
+
+
+class Link:
+    """Sends whatever is waiting in one write, and repeats it until Redis has answered.
+
+    So every command must be safe to repeat, and a caller that cannot wait sets its own timeout.
+    """
+
+    def __init__(self, pool: ConnectionPool) -> None:
+        self.problem: Exception | None = None
+        """Why Redis cannot be reached just now."""
+        self._connection = pool.make_connection()  # type: ignore[no-untyped-call]
+        self._waiting: list[_Call] = []
+        self._pump: asyncio.Task[None] | None = None
+
+    async def call(self, *command: Any) -> Any:
+        reply = asyncio.get_running_loop().create_future()
+        self._waiting.append(_Call(command, reply))
+        if not self._pump or self._pump.done():
+            self._pump = asyncio.create_task(self._drain())
+        return await reply
+
+    async def close(self) -> None:
+        if self._pump:
+            self._pump.cancel()
+            await asyncio.wait([self._pump])
+        await self._connection.disconnect(nowait=True)
+
+    async def _drain(self) -> None:
+        failures = 0
+        while batch := [call for call in self._waiting if not call.reply.done()]:
+            self._waiting = list(batch)
+            try:
+                async with asyncio.timeout(REPLY_TIMEOUT):
+                    await self._exchange(batch)
+            except (*UNREACHABLE, exceptions.RedisError) as error:
+                if not self.problem:
+                    log.warning("redis_unreachable", reason=str(error) or "no reply")
+                self.problem, failures = error, failures + 1
+                await self._connection.disconnect(nowait=True)
+                await asyncio.sleep(backoff(failures, first=0.02, longest=0.5))
+            else:
+                if self.problem:
+                    log.info("redis_back")
+                self.problem, failures = None, 0
+        self._waiting.clear()
+
+    async def _exchange(self, batch: list[_Call]) -> None:
+        connection = self._connection
+        await connection.send_packed_command(connection.pack_commands(c.command for c in batch))
+        for call in batch:
+            try:
+                answer = await connection.read_response()
+            except exceptions.ResponseError as error:
+                if isinstance(error, exceptions.ReadOnlyError) or str(error).startswith(_PASSING):
+                    raise
+                full = isinstance(error, exceptions.OutOfMemoryError) or "MISCONF" in str(error)
+                if not call.reply.done():
+                    call.reply.set_exception(StoreRefused(str(error)) if full else error)
+            else:
+                if not call.reply.done():
+                    call.reply.set_result(answer)

@@ -1,0 +1,34 @@
+"""Clicks on the projector's buttons. The outcome reaches the thread as an event."""
+
+from threadfleet_core.buttons import Button
+from threadfleet_gateway.calls import Call, answered
+
+_ALREADY = {
+    "allow_once": "was already allowed by <@{by}>",
+    "allow_always": "was already allowed by <@{by}>",
+    "reject_once": "was already denied by <@{by}>",
+    "reject_always": "was already denied by <@{by}>",
+    "expired": "expired before anyone answered, and was denied. Ask the agent to try again",
+    "withdrawn": "was withdrawn, because its turn has ended",
+}
+
+
+@answered
+async def press(call: Call, button: Button) -> str | None:
+    store, by = call.store, call.person.id
+    match button.action:
+        case "permit":
+            decision = await store.runs.decide(
+                call.idem, button.subject, choice=int(button.choice), by=by
+            )
+            if decision.late:
+                return f"That request {_ALREADY[decision.outcome].format(by=decision.by)}."
+        case "continue":
+            call.policy.check_dispatch()
+            await store.runs.carry_on(
+                call.idem, button.session, button.subject, requester=by, origin=call.here
+            )
+        case "fresh":
+            session = await call.managed_session(button.session)
+            await store.sessions.reset(call.idem, session.id, by=by, if_failed=True)
+    return None

@@ -1,0 +1,17 @@
+-- Reports that the agent would not start, as the ending of the run that was waiting for it.
+-- args: session, token, batch, events, waiting?, error
+-- include: output
+return with_lease(function(session, lease)
+  if args.batch <= (tonumber(lease.batch) or 0) or session.state == "closed" then return {} end
+  store_output(session, lease)
+  local run, ending = next_run(session), failed(args.error)
+  if run and (run.id == args.waiting or session.state == "creating") then
+    end_run(session, run, ending)
+  elseif session.state == "creating" then
+    emit(session, "error", args.error)
+  end
+  update_session(session, {last_error = ending.code})
+  move_session(session, "error")
+  if run and run.state == "failed" then conclude(session, "failed") end
+  return {}
+end)

@@ -1,0 +1,24 @@
+-- Stores a run's last output and its ending. A handover puts a run that continues it first in line.
+-- args: session, token, batch, run, events, usage?, words?, and one of done, error or cut
+--   `cut`: why it was cancelled, unless the session knows better.
+-- include: output
+return with_lease(function(session, lease)
+  store_output(session, lease)
+  if session.run ~= args.run then return {} end
+  local run = running_run(session)
+  local ending
+  if args.done then
+    ending = {state = "completed", type = "done", data = args.done}
+    update_session(session, {usage = args.usage, last_error = false})
+  elseif args.error then
+    ending = failed(args.error)
+  else
+    local reason = session.cancel_reason or args.cut
+    ending = cancelled(reason, session.cancel_by)
+    if reason == "handover" then continue_first(session, run) end
+  end
+  end_run(session, run, ending)
+  promote_steers(session)
+  conclude(session, ending.state, args.words)
+  return {}
+end)

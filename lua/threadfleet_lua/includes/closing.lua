@@ -1,0 +1,29 @@
+-- include: runs, bindings
+
+local function close_session(session, reason, by)
+  end_all_runs(session, cancelled("closed", by))
+  withdraw_approvals(session)
+  report_to_parent(session, "cancelled")
+  emit(session, "closed", cjson.encode({reason = reason, by = by}))
+  move_session(session, "closed")
+  update_session(session, {closed_at = now, origin = session.conversation})
+  unbind(session)
+  forget_activation(session)
+  for _, index in ipairs({key.sessions, key.expiry, key.of_user(session.owner)}) do
+    call("ZREM", index, session.id)
+  end
+  call("ZREM", key.names, unpack(names_of(session)))
+  call("SREM", key.of_account(session.account), session.id)
+  if session.parent then call("SREM", key.children(session.parent), session.id) end
+  call("ZADD", key.closed, now + config.retention, session.id)
+  poke(session)
+end
+
+-- What follows a run's ending, unless another run is about to carry its work on.
+local function conclude(session, state, words)
+  if call("EXISTS", key.urgent(session.id)) == 1 then return end
+  report_to_parent(session, state, words)
+  if session.mode == "oneshot" then
+    close_session(session, state == "failed" and "failed" or "finished")
+  end
+end

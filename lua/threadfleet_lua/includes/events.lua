@@ -1,0 +1,40 @@
+-- include: sessions
+
+-- These only add to what is shown, so they wait for the session's next paced edit.
+local PROGRESS = {text_delta = true, tool_call = true, status = true}
+-- An answer that comes sooner than this needs no typing indicator.
+local TYPING_DELAY = 300
+-- What an entry costs Redis beside its data.
+local ENTRY_BYTES = 60
+
+local function mark_ready(id, due)
+  if call("ZADD", key.ready, "LT", "CH", due, id) == 1 then
+    call("PUBLISH", key.ready, due - now)
+  end
+end
+
+local function call_projector(session, kind)
+  -- A projector that holds the session reads to the end before it lets go.
+  if call("ZSCORE", key.delivering, session.id) then return end
+  local due = now
+  if kind == "run_started" then
+    due = now + TYPING_DELAY
+  elseif PROGRESS[kind] then
+    due = math.max(now, tonumber(call("HGET", key.delivery(session.id), "quiet_until")) or 0)
+  end
+  mark_ready(session.id, due)
+end
+
+-- "" stands for the thread that the projector is about to open.
+local function destination(session, run)
+  if session.awaiting_thread then return "" end
+  return session.conversation or (run and run.origin) or session.origin
+end
+
+local function emit(session, kind, data, run, to)
+  local seq = run and call("HINCRBY", key.run(run.id), "seq", 1) or 0
+  call("XADD", key.events(session.id), "*", "type", kind, "run", run and run.id or "", "seq", seq,
+    "to", to or destination(session, run), "data", data)
+  call("INCRBY", key.history_bytes, #data + ENTRY_BYTES)
+  call_projector(session, kind)
+end

@@ -1,0 +1,71 @@
+-- include: closing
+
+-- A lease lasts as long as its worker's deadline, so one heartbeat renews them all.
+local function is_alive(worker)
+  return (tonumber(call("ZSCORE", key.workers, worker)) or 0) > now
+end
+
+-- Does `action` on the session that `args` names, if `args.token` still holds it.
+local function with_lease(action)
+  local lease = read_hash(key.lease(args.session))
+  if not lease or lease.token ~= args.token or not is_alive(lease.worker) then
+    return {lease_lost = true}
+  end
+  even_when_full()
+  return action(get_session(args.session), lease)
+end
+
+local function update_load(worker)
+  local slots = call("HGET", key.worker(worker), "slots")
+  if slots then call("ZADD", key.load, "XX", call("SCARD", key.held(worker)) / slots, worker) end
+end
+
+local function continue_first(session, run)
+  enqueue(session, "urgent",
+    {prompt = stock.continue_prompt, requester = run.requester, origin = run.origin})
+end
+
+-- Instructions that no turn took in become runs of their own, first in line.
+local function promote_steers(session)
+  for _, entry in ipairs(call("XRANGE", key.steers(session.id), "-", "+")) do
+    enqueue(session, "urgent", from_pairs(entry[2]))
+  end
+  call("DEL", key.steers(session.id))
+end
+
+-- The prompt may have reached the agent, so it is never sent again.
+local function end_orphaned_run(session, run)
+  if session.cancel_reason ~= "steered" and call("DEL", key.steers(session.id)) == 1 then
+    emit(session, "notice", stock.steer_lost)
+  end
+  local ending = failed(stock.worker_lost)
+  if session.cancel_reason then
+    ending = cancelled(session.cancel_reason, session.cancel_by)
+  elseif config.continue_after_crash and run.lane ~= "urgent" then
+    -- Only once: a turn that kills each worker that it meets must not tour the fleet.
+    ending = cancelled("handover")
+    continue_first(session, run)
+  end
+  end_run(session, run, ending)
+  promote_steers(session)
+  conclude(session, ending.state)
+end
+
+local function drop_lease(session, worker)
+  call("DEL", key.lease(session.id))
+  call("SREM", key.held(worker), session.id)
+  update_load(worker)
+  note_session("lease_ended", session, {worker = worker})
+  if session.run then end_orphaned_run(session, running_run(session)) end
+  withdraw_approvals(session)
+  if session.state == "creating" or count_queued(session) > 0 then schedule_activation(session) end
+end
+
+local function remove_worker(worker)
+  call("ZREM", key.workers, worker)
+  call("ZREM", key.load, worker)
+  for _, id in ipairs(call("SMEMBERS", key.held(worker))) do
+    if get_session(id) then drop_lease(get_session(id), worker) end
+  end
+  call("DEL", key.worker(worker), key.held(worker))
+end

@@ -1,0 +1,16 @@
+-- include: leases
+
+-- Stores `args.events` under `args.run`, unless this batch is a repeat or that run has been ended.
+local function store_output(session, lease)
+  if args.batch <= (tonumber(lease.batch) or 0) then return end
+  call("HSET", key.lease(session.id), "batch", args.batch)
+  if session.state == "closed" or (args.run and args.run ~= session.run) then return end
+  local run = args.run and running_run(session)
+  for _, event in ipairs(args.events) do
+    if event.approval then open_approval(session, run, event.approval, event.kinds) end
+    emit(session, event.type, event.data, run)
+  end
+  if run and #args.events > 0 and session.progress == "prompted" then
+    update_session(session, {progress = "answered"})
+  end
+end

@@ -1,0 +1,8 @@
+-- Ends a worker's lease on a session, if it has one. Whatever still waits gets a new activation.
+-- args: session, worker
+-- include: leases
+even_when_full()
+if call("HGET", key.lease(args.session), "worker") == args.worker then
+  drop_lease(get_session(args.session), args.worker)
+end
+return {}

@@ -1,0 +1,16 @@
+-- Records that an instruction went into the running turn, or else interrupts the turn for it.
+-- args: session, token, run, steer, injected
+-- include: leases
+return with_lease(function(session)
+  local steers = key.steers(session.id)
+  if session.run ~= args.run or not call("XRANGE", steers, args.steer, args.steer)[1] then
+    return {}
+  end
+  if args.injected then
+    remove_entry(steers, args.steer)
+    emit(session, "notice", stock.steer_injected)
+  else
+    request_cancel(session, "steered")
+  end
+  return {}
+end)

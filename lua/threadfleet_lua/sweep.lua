@@ -1,0 +1,55 @@
+-- Does a bounded share of all that falls due: dead workers, expiry, old history and purging.
+-- Returns: more    Whether to call again at once.
+-- include: leases, history
+local BATCH = 50
+-- How long an activation may go untaken before its thread is told why.
+local UNSERVED_AFTER = 3000
+
+local is_full = type(redis.pcall("SET", key.nothing, "", "XX")) == "table"
+local more = false
+
+local function each(ids, action)
+  if ids[1] then even_when_full() end
+  more = more or #ids == BATCH
+  for _, id in ipairs(ids) do action(id) end
+end
+
+each(due_in(key.workers, BATCH), function(worker)
+  note("worker_lost", {worker = worker})
+  remove_worker(worker)
+end)
+
+each(call("ZRANGEBYSCORE", key.unserved, "-inf", now - UNSERVED_AFTER, "LIMIT", 0, BATCH), function(id)
+  local session, has_workers = get_session(id), call("EXISTS", key.workers) == 1
+  -- A worker with room takes it at its next poll.
+  if call("ZCOUNT", key.load, "-inf", "(1") > 0 then return call("ZADD", key.unserved, now, id) end
+  call("ZREM", key.unserved, id)
+  -- A turn that was handed over is expected to wait for the next worker.
+  if session and call("EXISTS", key.urgent(id)) == 0 then
+    emit(session, "notice", has_workers and stock.fleet_full or stock.no_workers)
+  end
+end)
+
+each(due_in(key.expiry, BATCH), function(id)
+  local session = get_session(id)
+  if not session then return call("ZREM", key.expiry, id) end
+  local at, reason = expiry_of(session)
+  if at and at <= now then close_session(session, reason) else schedule_expiry(session) end
+end)
+
+each(due_in(key.closed, BATCH), function(id)
+  local in_use = call("ZSCORE", key.ready, id) or call("ZSCORE", key.delivering, id)
+    or call("EXISTS", key.lease(id)) == 1
+  if in_use then return call("ZADD", key.closed, now + math.min(config.retention, 60000), id) end
+  while call("ZSCORE", key.history, id) do trim_history(id, TRIM_BATCH) end
+  call("DEL", key.session(id), key.events(id), key.delivery(id), key.offers(id), key.children(id))
+  call("ZREM", key.closed, id)
+  note("session_purged", {session = id})
+end)
+
+for round = 1, BATCH do
+  if is_full then even_when_full() end
+  if not shed_history(is_full and 0 or config.history_bytes) then break end
+  more = more or round == BATCH
+end
+return {more = more}

@@ -1,0 +1,41 @@
+-- Tells an actor what there is to do, and starts the next run if its agent is ready for it.
+-- args: session, token, ready_at?, approvals
+--   `ready_at`: the revision that its idle agent has. `approvals`: the requests that it waits on.
+-- Returns: state, epoch, run?, prompt?, cancel_reason?, steers, decisions, pending?, suspended?
+-- include: leases
+return with_lease(function(session)
+  local work = {decisions = {}, steers = {}, epoch = session.epoch, suspended = session.suspended}
+  local paused = call("EXISTS", key.paused) == 1
+
+  if not session.run then
+    local run = not paused and next_run(session)
+    if run and args.ready_at == (tonumber(session.revision) or 0) then
+      -- The started marker: from here on the prompt may have reached the agent.
+      move_run(session, run, "running", {started_at = now})
+      update_session(session, {run = run.id, progress = session.progress or "prompted"})
+      if session.state ~= "idle" then move_session(session, "idle") end
+      move_session(session, "running")
+      emit(session, "run_started", cjson.encode({requester = run.requester}), run)
+    else
+      work.pending = run and run.id or nil
+    end
+  end
+
+  local run = running_run(session)
+  if run then
+    work.run, work.cancel_reason = run.id, session.cancel_reason
+    -- An idle actor sees a running run only if it has just started it, or missed that reply.
+    if args.ready_at then
+      work.prompt = from_pairs(call("XRANGE", key[run.lane](session.id), run.entry, run.entry)[1][2]).prompt
+    end
+    for i, entry in ipairs(call("XRANGE", key.steers(session.id), "-", "+")) do
+      work.steers[i] = {id = entry[1], prompt = from_pairs(entry[2]).prompt}
+    end
+  end
+  for _, id in ipairs(args.approvals) do
+    local approval = read_hash(key.approval(id))
+    if approval and approval.outcome then work.decisions[id] = tonumber(approval.choice) or -1 end
+  end
+  work.state = session.state
+  return work
+end)

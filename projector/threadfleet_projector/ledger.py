@@ -1,0 +1,126 @@
+"""What a projector knows of one session's delivery. It is saved before and after each request."""
+
+import hashlib
+from typing import Literal
+
+from pydantic import BaseModel, Field
+
+from threadfleet_core.events import Repair, ThreadRequested
+from threadfleet_projector.rendering import Body, Post, RenderState
+
+VoiceName = Literal["bot", "webhook", "forum"]
+MOST_CONTESTED = 20
+
+
+def digest(body: Body) -> str:
+    return hashlib.sha1(body.model_dump_json().encode()).hexdigest()[:12]
+
+
+class Intent(BaseModel):
+    """A create that may have reached Discord. Its text is pinned until we know."""
+
+    post: Post
+    voice: VoiceName
+    since: float
+
+
+class Sent(BaseModel):
+    """A message that exists, and may still be edited."""
+
+    id: str
+    voice: VoiceName
+    digest: str
+
+
+class Contested(BaseModel):
+    """A message with a write that was lost track of, and could yet land on top of newer ones."""
+
+    last: Post | None = None
+    rewrite_at: float | None = None
+
+
+class Stall(BaseModel):
+    """A conversation that cannot be written to just now."""
+
+    until: float = 0
+    since: float = 0  # its first failure in a row
+    failures: int = 0
+    dropped: int = 0  # messages given up on, which it has not been told about
+
+
+class Opening(BaseModel):
+    channel: str
+    request: ThreadRequested
+
+
+class Ledger(BaseModel):
+    render: RenderState = Field(default_factory=RenderState)
+    outbox: dict[str, Post] = {}
+    sent: dict[str, Sent] = {}
+    intent: Intent | None = None
+    in_flight: str = ""  # the key being written. Found set, its writer never came back.
+    contested: dict[str, Contested] = {}
+    strays: list[tuple[str, str]] = []  # duplicates to delete, by conversation and id
+    remade: dict[str, int] = {}  # how often a key's message has been deleted under us
+    refused: list[str] = []  # keys whose content Discord has turned down
+    stalls: dict[str, Stall] = {}
+    opening: Opening | None = None
+    thread: str = ""  # the thread that the spawn asked for, once it exists
+    quiet_until: float = 0
+    typing_at: float = 0
+
+    def add(self, post: Post) -> None:
+        """A newer post takes the place, and the urgency, of an unsent one for the same message."""
+        earlier = self.outbox.get(post.key)
+        if earlier and post.lazy and not earlier.lazy:
+            post = post.model_copy(update={"lazy": False})
+        self.outbox[post.key] = post
+
+    def close(self, post: Post) -> None:
+        """Nothing more is to be done about this post."""
+        self.outbox.pop(post.key, None)
+        if contested := self.contested.get(post.key):
+            contested.last = post
+        elif post.final:
+            self._forget(post.key)
+
+    def contest(self, key: str, *, rewrite_at: float | None = None) -> None:
+        self.contested.setdefault(key, Contested()).rewrite_at = rewrite_at
+        if len(self.contested) > MOST_CONTESTED:
+            oldest = next(iter(self.contested))
+            if (
+                (last := self.contested.pop(oldest).last)
+                and last.final
+                and oldest not in self.outbox
+            ):
+                self._forget(oldest)
+
+    def rewrite(self, key: str) -> None:
+        sent, last = self.sent.get(key), self.contested[key].last
+        self.contested[key].rewrite_at = None
+        if sent and last:
+            sent.digest = ""
+            self.outbox.setdefault(key, last)
+
+    def repair(self, repair: Repair, to: str) -> None:
+        if repair.key not in self.contested or repair.key not in self.sent:
+            return  # Its write was recorded after all, or is the one that we are still looking for.
+        if repair.message_id == self.sent[repair.key].id:
+            self.rewrite(repair.key)
+        elif all(repair.message_id != sent.id for sent in self.sent.values()):
+            self.strays.append((to, repair.message_id))
+
+    def abandon(self, to: str) -> int:
+        """Drop all that waits for a conversation. Returns how many messages that was."""
+        waiting = [post for post in self.outbox.values() if post.to == to]
+        for post in waiting:
+            self.close(post)
+        self.strays = [stray for stray in self.strays if stray[0] != to]
+        if self.intent and self.intent.post.to == to:
+            self.intent = None
+        return len(waiting)
+
+    def _forget(self, key: str) -> None:
+        self.sent.pop(key, None)
+        self.remade.pop(key, None)
+        self.refused = [each for each in self.refused if each != key]

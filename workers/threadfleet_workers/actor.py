@@ -1,0 +1,119 @@
+"""The one task in the fleet that works on a session: it drains the inbox, keeping its agent."""
+
+import asyncio
+import math
+import time
+
+from structlog.contextvars import bind_contextvars
+
+from threadfleet_core.errors import AgentFailure, Cause
+from threadfleet_core.events import Error
+from threadfleet_core.logs import log
+from threadfleet_core.records import Session
+from threadfleet_core.states import SessionState
+from threadfleet_core.store.leases import Lease, Work
+from threadfleet_core.store.scripts import LeaseLost
+from threadfleet_core.tasks import alongside, wait_for
+from threadfleet_workers.context import Context
+from threadfleet_workers.keeper import Keeper
+from threadfleet_workers.line import Line
+from threadfleet_workers.turn import SIGNAL_LAG, Turn
+
+
+class Actor:
+    def __init__(self, context: Context, lease: Lease, session: Session) -> None:
+        agent = context.settings.agents.get(session.agent)
+        self.line = Line(context, lease, agent.permissions if agent else "deny-all")
+        self.idle_since: float | None = None
+        self.dismissed = False
+        self._context, self._session = context, session
+        self._keeper = Keeper(context, lease, self.line)
+
+    def dismiss(self) -> None:
+        """Leave at the next chance. A running turn hands over only if the worker is stopping."""
+        self.dismissed, self.idle_since = True, None
+        self.line.changed()
+
+    async def run(self) -> None:
+        session = self._session
+        bind_contextvars(session=session.id, backend=session.backend, thread=session.conversation)
+        try:
+            async with alongside(self.line.outlet.pump()):
+                await self._serve()
+                await self.line.outlet.drain()
+        finally:
+            self.dismiss()
+            await self._keeper.stop()
+
+    async def _serve(self) -> None:
+        is_new = True
+        while not self.dismissed:
+            await self._keeper.look_after(self._session)
+            agent = self._keeper.agent
+            work = await self.line.take_work(ready_at=self._keeper.ready_at)
+            if work.run and work.prompt and agent:
+                turn = Turn(self._context, self._session, self._keeper, self.line, work.run)
+                await turn.play(agent, work.prompt)
+            elif self._is_over(work):
+                return
+            elif work.pending or is_new:
+                await self._prepare(work.pending)
+            elif work.suspended or not await self._rest():
+                return
+            is_new = False
+
+    def _is_over(self, work: Work) -> bool:
+        """After a reset too: the next actor starts the new conversation."""
+        return work.state is SessionState.CLOSED or work.epoch != self._session.epoch
+
+    async def _prepare(self, waiting: str | None) -> None:
+        latest = await self._context.store.sessions.find(self._session.id)
+        if not latest or latest.epoch != self._session.epoch:
+            self.dismiss()
+            return
+        self._session = latest
+        preparing = asyncio.create_task(self._keeper.prepare(latest))
+        preparing.add_done_callback(self.line.changed)
+        try:
+            while not preparing.done():
+                if self.dismissed or (
+                    self.line.has_news and self._is_over(await self.line.take_work())
+                ):
+                    self.dismiss()
+                    return
+                await self.line.wait(math.inf)
+            await preparing
+        except LeaseLost:
+            raise
+        except Exception as error:  # whatever it was, the person who is waiting must hear of it
+            await self._report(error, waiting)
+        finally:
+            preparing.cancel()
+            await asyncio.wait([preparing])
+
+    async def _report(self, error: Exception, waiting: str | None) -> None:
+        if isinstance(error, AgentFailure):
+            log.warning("agent_start_failed", cause=error.cause, detail=str(error)[:2000])
+            failure = error
+        else:
+            log.error("agent_start_failed", exc_info=error)
+            failure = AgentFailure(Cause.START_FAILED)
+            await self._keeper.stop(failed=True)
+        if await wait_for(self._context.stopping, SIGNAL_LAG):
+            self.dismiss()  # The signal killed it. The next worker starts it again.
+            return
+        await self.line.outlet.fail_start(waiting, Error.of(failure))
+
+    async def _rest(self) -> bool:
+        """Whether something happened before `runtime.ttl` ran out."""
+        line, ttl, began = self.line, self._context.settings.runtime.ttl, time.monotonic()
+        while not (line.has_news or self.dismissed):
+            last_active = max(began, line.outlet.last_heard)
+            self.idle_since = None if line.approvals.open else last_active
+            leave_at = math.inf if line.approvals.open else last_active + ttl
+            if leave_at <= time.monotonic():
+                return False
+            await line.wait(leave_at)
+            self.idle_since = None
+            await self._keeper.look_after(self._session)
+        return True

@@ -1,0 +1,129 @@
+"""What ACP's messages mean. The built-in backends differ only in how they carry them."""
+
+import asyncio
+import re
+from abc import abstractmethod
+from collections.abc import Awaitable
+from contextlib import suppress
+from typing import Any
+
+from threadfleet_core.errors import AgentFailure, Cause
+from threadfleet_core.events import Done, PermissionOption
+from threadfleet_core.markdown import code
+from threadfleet_core.records import Prompt, new_id
+from threadfleet_workers.backends.acp_updates import Translator
+from threadfleet_workers.backends.interface import CLOSE_PATIENCE, Agent, Launch, Listener
+from threadfleet_workers.backends.offers import OfferBook
+
+Json = dict[str, Any]
+
+_AUTH_REQUIRED = -32000
+_LOGIN_TROUBLE = re.compile(r"authenticat|unauthorized|api[ -]key|/login|\b401\b", re.IGNORECASE)
+_OFFER_UPDATES = ("config_option_update", "current_mode_update")
+
+
+class AcpError(Exception):
+    """The agent answered a request with an error."""
+
+    def __init__(self, number: int | None, message: str) -> None:
+        super().__init__(message)
+        self.number = number
+
+    def as_failure(self, otherwise: Cause) -> AgentFailure:
+        needs_login = self.number == _AUTH_REQUIRED or _LOGIN_TROUBLE.search(str(self))
+        return AgentFailure(Cause.LOGIN_MISSING if needs_login else otherwise, str(self))
+
+
+class AcpAgent(Agent):
+    """A transport raises AcpError for the agent's errors, and AgentFailure for its own."""
+
+    def __init__(self, launch: Launch, listener: Listener) -> None:
+        self.launch = launch
+        self.running: str | None = None
+        self._listener = listener
+        self._translator = Translator(launch.cwd)
+        self._book = OfferBook()
+        self._replaying = launch.resume is not None
+
+    @abstractmethod
+    async def connect(self) -> Json:
+        """Start the agent, and return its reply to session/new, /resume or /load."""
+
+    @abstractmethod
+    async def request(self, method: str, params: Json) -> Json:
+        """Send a request about this session, adding its id."""
+
+    @abstractmethod
+    async def send_cancel(self) -> None: ...
+
+    async def open(self) -> None:
+        try:
+            await self._open()
+        except BaseException:
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self.close(), CLOSE_PATIENCE)
+            raise
+
+    async def _open(self) -> None:
+        try:
+            reply = await self.connect()
+        except AcpError as error:
+            cause = Cause.RESUME_FAILED if self.launch.resume else Cause.START_FAILED
+            raise error.as_failure(cause) from error
+        except AgentFailure as failure:
+            if failure.cause is Cause.AGENT_DIED:
+                raise AgentFailure(Cause.START_FAILED, str(failure)) from failure
+            raise
+        self.agent_session = self.launch.resume or str(reply["sessionId"])
+        self._read_offers(reply)
+
+    async def run_turn(self, run: str, prompt: Prompt) -> Done:
+        self._replaying, self.running = False, run
+        self._translator.begin_turn()
+        try:
+            reply = await self.request("session/prompt", {"prompt": content_blocks(prompt)})
+        except AcpError as error:
+            raise error.as_failure(Cause.AGENT_ERROR) from error
+        finally:
+            self.running = None
+        return self._translator.end_turn(reply)
+
+    async def cancel(self, run: str, reason: str) -> None:
+        if run == self.running:
+            await self.send_cancel()
+
+    async def set_option(self, key: str, value: str) -> None:
+        refused = f"It would not set {code(key)} to {code(value)}."
+        if not (setter := self._book.setter(key, value)):
+            raise AgentFailure(Cause.OPTION_REFUSED, "not offered", hint=refused)
+        try:
+            reply = await self.request(*setter)
+        except AcpError as error:
+            raise AgentFailure(Cause.OPTION_REFUSED, str(error), hint=refused) from error
+        self._book.note_current(key, value)
+        self._read_offers(reply)
+
+    def on_update(self, update: Json) -> None:
+        self._listener.heard()
+        if update.get("sessionUpdate") in _OFFER_UPDATES:
+            self._read_offers(update)
+            self._listener.changed()
+        # Loading a conversation replays it, and some agents go on after they have replied.
+        if not self._replaying:
+            for event in self._translator.update(update):
+                self._listener.emit(event)
+
+    def on_permission(self, params: Json) -> Awaitable[PermissionOption | None]:
+        return self._listener.ask(self._translator.permission(params, new_id("a")))
+
+    def on_exit(self) -> None:
+        self.alive = False
+        self._listener.changed()
+
+    def _read_offers(self, message: Json) -> None:
+        self._book.read(message)
+        self.offers = self._book.offers
+
+
+def content_blocks(prompt: Prompt) -> list[Json]:
+    return [{"type": "text", "text": prompt.text}]

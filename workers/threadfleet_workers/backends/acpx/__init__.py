@@ -1,0 +1,103 @@
+"""The default backend: agents run under `acpx/runtime`, in one Node process for each worker."""
+
+import asyncio
+import itertools
+from collections.abc import Awaitable
+from contextlib import suppress
+
+from threadfleet_core import tools
+from threadfleet_core.errors import AgentFailure
+from threadfleet_core.events import PermissionOption
+from threadfleet_core.logs import log
+from threadfleet_core.tasks import Tasks
+from threadfleet_workers.backends.acp_agent import AcpAgent, Json
+from threadfleet_workers.backends.acpx.host import Host
+from threadfleet_workers.backends.interface import Agent, Backend, Health, Launch, Listener
+
+
+class AcpxAgent(AcpAgent):
+    def __init__(self, launch: Launch, listener: Listener, host: Host, name: str) -> None:
+        super().__init__(launch, listener)
+        self._host, self._name = host, name
+        self._answers = Tasks()
+        host.listeners[name] = self._on_message
+
+    async def connect(self) -> Json:
+        launch = self.launch
+        opened = await self._host.call(
+            self._name,
+            "open",
+            command=launch.command,
+            cwd=str(launch.cwd),
+            env=launch.env,
+            resume=launch.resume,
+            mcpServers=launch.mcp_servers,
+        )
+        self.backend_session = opened["record"]
+        return dict(opened["reply"])
+
+    async def request(self, method: str, params: Json) -> Json:
+        return await self._host.call(self._name, "request", method=method, params=params)
+
+    async def send_cancel(self) -> None:
+        await self._host.call(self._name, "cancel")
+
+    async def close(self) -> None:
+        self._host.listeners.pop(self._name, None)
+        await self._answers.finish()
+        with suppress(AgentFailure):
+            await self._host.call(self._name, "close")
+
+    def _on_message(self, message: Json) -> None:
+        if "exit" in message:
+            log.info("agent_exited", session=self.launch.key, how=message["exit"])
+            self.on_exit()
+        elif "ask" in message:
+            answer = self.on_permission(_one_of_each_kind(message["permission"]))
+            self._answers.start(self._relay(message["ask"], answer))
+        elif isinstance(message.get("update"), dict):
+            self.on_update(message["update"])
+
+    async def _relay(self, ask: int, answer: Awaitable[PermissionOption | None]) -> None:
+        option = await answer
+        with suppress(AgentFailure):
+            outcome = option.kind if option else "cancel"
+            await self._host.call(self._name, "answer", ask=ask, outcome=outcome)
+
+
+def _one_of_each_kind(params: Json) -> Json:
+    """acpx is told a kind and picks the first option of it, so no other may be shown."""
+    first: dict[str, Json] = {}
+    for option in params["options"]:
+        first.setdefault(option["kind"], option)
+    return params | {"options": list(first.values())}
+
+
+class AcpxBackend(Backend):
+    def __init__(self) -> None:
+        self._host: Host | None = None
+        self._starting = asyncio.Lock()
+        self._launches = itertools.count(1)
+
+    async def ensure_session(self, launch: Launch, listener: Listener) -> Agent:
+        name = f"{launch.key}-{next(self._launches)}"
+        agent = AcpxAgent(launch, listener, await self._running_host(), name)
+        await agent.open()
+        return agent
+
+    async def health(self) -> Health:
+        try:
+            await (await self._running_host()).call("", "ping")
+        except AgentFailure as failure:
+            return Health(False, f"{failure}. Run `threadfleet install`.")
+        return Health(True, f"acpx {tools.ACPX.version}")
+
+    async def close(self) -> None:
+        if self._host:
+            await self._host.close()
+
+    async def _running_host(self) -> Host:
+        async with self._starting:
+            if not (self._host and self._host.alive):
+                self._host = await Host.start()
+            return self._host

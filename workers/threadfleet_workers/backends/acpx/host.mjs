@@ -1,0 +1,160 @@
+// Relays between a worker and `acpx/runtime` in JSON lines. It decides nothing.
+//
+// In:  {id, agent, op, ...arguments}
+// Out: {id, result | error}, {agent, update}, {agent, ask, permission}, {agent, exit}
+import { createRequire } from "node:module";
+import { join } from "node:path";
+import { createInterface } from "node:readline";
+import { pathToFileURL } from "node:url";
+
+// A platform may signal every process at once. The worker needs us until it has handed over.
+process.on("SIGTERM", () => {});
+process.on("SIGINT", () => {});
+process.stdout.on("error", () => process.exit());
+// One session's stray rejection must not end all the others.
+process.on("unhandledRejection", (error) => console.error(error));
+
+const entry = createRequire(join(process.argv[2], "package.json")).resolve("acpx/runtime");
+const { createAcpRuntime, createAgentRegistry } = await import(pathToFileURL(entry));
+
+const wellFormed = (_, value) => (typeof value === "string" ? value.toWellFormed() : value);
+const send = (message) => process.stdout.write(`${JSON.stringify(message, wellFormed)}\n`);
+
+// The only updates that acpx needs to see. The rest would just grow its record of the session.
+const RECORDED = new Set(["config_option_update", "current_mode_update"]);
+
+class Agent {
+  replies = new Map(); // the agent's own last reply to each method
+  answers = new Map();
+  asked = 0;
+
+  constructor(name) {
+    this.name = name;
+  }
+
+  async open({ command, cwd, env, resume, mcpServers }) {
+    let record;
+    let launches = 0;
+    this.runtime = createAcpRuntime({
+      cwd,
+      mcpServers,
+      agentProcessEnv: env,
+      agentRegistry: createAgentRegistry({ overrides: { agent: command } }),
+      sessionStore: { load: async () => record, save: async (saved) => void (record = saved) },
+      permissionMode: "deny-all", // reached only if our own handler fails
+      fs: false,
+      terminal: false,
+      onPermissionRequest: ({ raw }) => this.ask(raw),
+      processLifecycle: {
+        onBeforeSpawn() {
+          // acpx would restart a dead agent by itself, without the worker's options.
+          if (launches++) throw new Error("the agent has exited");
+        },
+        onExit: ({ exitCode, signal }) => send({ agent: this.name, exit: signal ?? exitCode }),
+      },
+    });
+    const manager = await this.runtime.getManager();
+    const createClient = manager.createClient.bind(manager);
+    manager.createClient = (options) => this.tap(createClient(options));
+    this.handle = await this.runtime.ensureSession({
+      sessionKey: this.name,
+      agent: "agent",
+      mode: "persistent",
+      resumeSessionId: resume ?? undefined,
+    });
+    const reply = ["new", "resume", "load"].map((how) => this.replies.get(`session/${how}`));
+    return { record: this.handle.acpxRecordId, reply: reply.find(Boolean).result ?? {} };
+  }
+
+  // The runtime's own events leave out what marks a failed Codex turn, and all that is said
+  // between turns. So we read the frames, and then need not wait a second for late ones.
+  tap(client) {
+    const methods = new Map();
+    const onAcpMessage = (direction, message) => {
+      if (direction === "outbound") {
+        if (message.method && "id" in message) methods.set(message.id, message.method);
+      } else if (message.method === "session/update") {
+        send({ agent: this.name, update: message.params?.update });
+      } else if (!message.method) {
+        this.replies.set(methods.get(message.id), message);
+        methods.delete(message.id);
+        this.lastError = message.error;
+      }
+    };
+    const setEventHandlers = client.setEventHandlers.bind(client);
+    client.setEventHandlers = (handlers) =>
+      setEventHandlers({
+        ...handlers,
+        onAcpMessage,
+        onSessionUpdate(notification) {
+          if (RECORDED.has(notification.update.sessionUpdate)) {
+            handlers.onSessionUpdate?.(notification);
+          }
+        },
+      });
+    client.waitForSessionUpdatesIdle = async () => {};
+    return client;
+  }
+
+  ask(permission) {
+    const ask = ++this.asked;
+    send({ agent: this.name, ask, permission });
+    return new Promise((resolve) => this.answers.set(ask, resolve));
+  }
+
+  answer({ ask, outcome }) {
+    this.answers.get(ask)?.({ outcome });
+    this.answers.delete(ask);
+  }
+
+  async request({ method, params }) {
+    this.replies.delete(method);
+    this.lastError = undefined;
+    const { runtime, handle } = this;
+    if (method === "session/prompt") await this.prompt(params.prompt);
+    else if (method === "session/set_mode") await runtime.setMode({ handle, mode: params.modeId });
+    else if (method === "session/set_model") await runtime.setModel({ handle, model: params.modelId });
+    else await runtime.setConfigOption({ handle, key: params.configId, value: params.value });
+    // With no reply, acpx was told to cancel before it had sent the prompt.
+    return this.replies.get(method)?.result ?? { stopReason: "cancelled" };
+  }
+
+  async prompt(blocks) {
+    const of = (type) => blocks.filter((block) => block.type === type);
+    this.turn = this.runtime.startTurn({
+      handle: this.handle,
+      mode: "prompt",
+      requestId: crypto.randomUUID(),
+      text: of("text").map(({ text }) => text).join("\n\n"),
+      attachments: of("image").map(({ mimeType, data }) => ({ mediaType: mimeType, data })),
+    });
+    await this.turn.closeStream();
+    const { error } = await this.turn.result;
+    if (error) throw new Error(error.message);
+  }
+
+  async cancel() {
+    await this.turn?.cancel();
+  }
+
+  async close() {
+    agents.delete(this.name);
+    await this.runtime?.shutdown();
+  }
+}
+
+const agents = new Map();
+
+async function serve({ id, agent: name, op, ...args }) {
+  if (op === "open") agents.set(name, new Agent(name));
+  const agent = agents.get(name);
+  try {
+    send({ id, result: (await agent?.[op](args)) ?? {} });
+  } catch (error) {
+    send({ id, error: { message: String(error?.message ?? error), acp: agent.lastError } });
+  }
+}
+
+createInterface({ input: process.stdin })
+  .on("line", (line) => serve(JSON.parse(line)))
+  .on("close", () => process.exit());

@@ -1,0 +1,108 @@
+"""The Node process that runs acpx for all of a worker's sessions."""
+
+import asyncio
+import itertools
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, Self
+
+import orjson
+
+from threadfleet_core import tools
+from threadfleet_core.errors import AgentFailure, Cause
+from threadfleet_core.logs import log
+from threadfleet_workers.backends.acp_agent import AcpError, Json
+
+# Above acpx's own limit of 64 MiB for one message, which fails only the turn that passes it.
+LONGEST_LINE = 1 << 28
+
+
+class Host:
+    def __init__(self, process: asyncio.subprocess.Process) -> None:
+        self.listeners: dict[str, Callable[[Json], None]] = {}
+        """Who hears each agent's messages."""
+        self._process = process
+        self._ids = itertools.count()
+        self._replies: dict[int, asyncio.Future[Json]] = {}
+        self._reader = asyncio.create_task(self._read())
+
+    @classmethod
+    async def start(cls) -> Self:
+        node, root = await asyncio.to_thread(tools.find_node), tools.acpx_root()
+        if not node or not root:
+            raise AgentFailure(Cause.BACKEND_MISSING, f"{'acpx' if node else 'Node'} is missing")
+        process = await asyncio.create_subprocess_exec(
+            node,
+            Path(__file__).with_name("host.mjs"),
+            root,
+            stdin=asyncio.subprocess.PIPE,
+            stdout=asyncio.subprocess.PIPE,
+            env={"PATH": os.defpath},  # every agent inherits this
+            cwd=root,
+            limit=LONGEST_LINE,
+            start_new_session=True,  # Ctrl-C is for the worker, which then hands over
+        )
+        log.info("acpx_host_started", pid=process.pid)
+        return cls(process)
+
+    @property
+    def alive(self) -> bool:
+        return not self._reader.done()
+
+    async def call(self, agent: str, op: str, **arguments: Any) -> Json:
+        if not self.alive:
+            raise AgentFailure(Cause.BACKEND_DOWN, "the acpx host has exited")
+        number = next(self._ids)
+        reply = self._replies[number] = asyncio.Future[Json]()
+        line = orjson.dumps({"id": number, "agent": agent, "op": op, **arguments}) + b"\n"
+        assert self._process.stdin
+        try:
+            if not self._process.stdin.is_closing():  # else the reader is about to fail the call
+                self._process.stdin.write(line)
+            return await reply
+        finally:
+            del self._replies[number]
+
+    async def close(self) -> None:
+        self._reader.cancel()
+        await asyncio.wait([self._reader])
+        await self._process.wait()
+
+    async def _read(self) -> None:
+        assert self._process.stdout
+        try:
+            while (line := await self._process.stdout.readline()).endswith(b"\n"):
+                try:
+                    self._dispatch(orjson.loads(line))
+                except Exception:  # one agent's odd message must not end the others
+                    log.exception("acpx_message_dropped")
+            log.error("acpx_host_exited", pid=self._process.pid)
+        finally:
+            if self._process.returncode is None:
+                self._process.kill()
+            for reply in self._replies.values():
+                if not reply.done():
+                    reply.set_exception(AgentFailure(Cause.BACKEND_DOWN, "the acpx host exited"))
+            for listener in list(self.listeners.values()):
+                listener({"exit": "its host exited"})
+
+    def _dispatch(self, message: Json) -> None:
+        if "id" not in message:
+            if listener := self.listeners.get(message["agent"]):
+                listener(message)
+        elif (reply := self._replies.get(message["id"])) and not reply.done():
+            if error := message.get("error"):
+                reply.set_exception(_as_exception(error))
+            else:
+                reply.set_result(message["result"])
+
+
+def _as_exception(error: Json) -> Exception:
+    """Without an answer from the agent, it was acpx that gave up on it."""
+    if acp := error.get("acp"):
+        return AcpError(acp.get("code"), f"{acp.get('message')} {acp.get('data', '')}")
+    cannot_resume = "cannot resume" in error["message"]
+    return AgentFailure(
+        Cause.RESUME_FAILED if cannot_resume else Cause.AGENT_DIED, error["message"]
+    )

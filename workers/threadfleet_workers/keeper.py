@@ -1,0 +1,127 @@
+"""Keeps one session's agent running: started, resumed, set up as chosen, and finally gone."""
+
+import asyncio
+from contextlib import suppress
+from dataclasses import replace
+
+from threadfleet_core.errors import AgentFailure, Cause
+from threadfleet_core.events import Notice
+from threadfleet_core.logs import log
+from threadfleet_core.records import Offer, Session
+from threadfleet_core.store.leases import Lease
+from threadfleet_core.tasks import backoff
+from threadfleet_workers.backends.interface import CLOSE_PATIENCE, Agent, Backend, Listener
+from threadfleet_workers.context import Context
+from threadfleet_workers.launch import agent_settings, prepare_launch, redact
+from threadfleet_workers.processes import Mark, find_marked, kill_marked
+
+LONGEST_BACKOFF = 10
+_NOTHING_SAVED = Notice(
+    text="The agent had saved nothing of its first turn, so it starts from your next message."
+)
+
+
+class Keeper:
+    def __init__(self, context: Context, lease: Lease, listener: Listener) -> None:
+        self.agent: Agent | None = None
+        self.failures = 0
+        """Starts and turns in a row that have ended with the agent gone."""
+        self._context, self._lease, self._listener = context, lease, listener
+        self._mark = Mark(context.name, lease.session, lease.fence)
+        self._launched = False
+        self._revision: int | None = None
+        self._applied: dict[str, str] = {}
+        self._published: tuple[Offer, ...] = ()
+
+    @property
+    def ready_at(self) -> int | None:
+        """The revision of the session that the agent is set up for."""
+        return self._revision if self.agent and self.agent.alive else None
+
+    async def prepare(self, session: Session) -> None:
+        settings = agent_settings(self._context, session)
+        if self.agent and not self.agent.alive:
+            await self.stop()
+        if self.failures and not self.agent:
+            await asyncio.sleep(backoff(self.failures, first=0.1, longest=LONGEST_BACKOFF))
+        try:
+            async with asyncio.timeout(settings.start_timeout):
+                agent = self.agent = self.agent or await self._start(session)
+                await self._apply(agent, session, settings.options | session.options)
+        except TimeoutError:
+            await self.stop(failed=True)
+            hint = f"It took longer than `agents.{session.agent}.start_timeout`."
+            raise AgentFailure(Cause.START_FAILED, hint=hint) from None
+        except AgentFailure as failure:
+            if failure.cause is not Cause.OPTION_REFUSED:
+                await self.stop(failed=True)
+            raise
+        await self._publish(agent, session)
+        self._revision = session.revision
+
+    async def look_after(self, session: Session) -> None:
+        """Between turns: clear up after an agent that has exited, or store its new offers."""
+        if self.agent and not self.agent.alive:
+            await self.stop(failed=True)
+        elif self.ready_at is not None and self.agent and self.agent.offers != self._published:
+            await self._publish(self.agent, session)
+
+    async def stop(self, *, failed: bool = False) -> None:
+        self.failures += failed
+        agent, self.agent, self._revision, self._applied = self.agent, None, None, {}
+        if not self._launched:
+            return
+        # Look first: once the agent has gone, an unmarked child can no longer be traced to it.
+        tree = await asyncio.to_thread(find_marked, self._mark.__eq__)
+        try:
+            if agent:
+                with suppress(TimeoutError):
+                    await asyncio.wait_for(agent.close(), CLOSE_PATIENCE)
+        finally:
+            await asyncio.to_thread(kill_marked, self._mark.__eq__, frozenset(tree))
+        self._launched = False
+        log.info("agent_stopped", reason="failure" if failed else "no longer needed")
+
+    async def _start(self, session: Session) -> Agent:
+        backend = self._backend(session)
+        if self._mark.fence > 1:
+            await asyncio.to_thread(kill_marked, self._is_predecessor)
+        launch = await asyncio.to_thread(prepare_launch, self._context, session, self._mark)
+        self._launched = True
+        log.info("agent_launched", command=redact(launch.command), resumes=launch.resume)
+        try:
+            return await backend.ensure_session(launch, self._listener)
+        except AgentFailure as failure:
+            if failure.cause is not Cause.RESUME_FAILED or session.progress == "answered":
+                raise
+        self._listener.emit(_NOTHING_SAVED)
+        return await backend.ensure_session(replace(launch, resume=None), self._listener)
+
+    async def _apply(self, agent: Agent, session: Session, options: dict[str, str]) -> None:
+        # The model goes first, since it decides which values the other options have.
+        for key, value in sorted(options.items(), key=lambda option: option[0] != "model"):
+            current = next((offer.current for offer in agent.offers if offer.key == key), None)
+            if self._applied.get(key) != value or current != value:
+                try:
+                    await agent.set_option(key, value)
+                except AgentFailure:
+                    await self._publish(agent, session)  # so that people can choose again
+                    raise
+                self._applied[key] = value
+
+    async def _publish(self, agent: Agent, session: Session) -> None:
+        self._published = agent.offers
+        await self._lease.agent_ready(
+            epoch=session.epoch,
+            agent_session=agent.agent_session,
+            backend_session=agent.backend_session,
+            offers=agent.offers,
+            max_age=self._backend(session).max_age,
+        )
+
+    def _backend(self, session: Session) -> Backend:
+        return self._context.backends.require(session.backend)
+
+    def _is_predecessor(self, mark: Mark) -> bool:
+        """An agent of a frozen or dead worker on this machine, in the folders that are now ours."""
+        return mark.session == self._mark.session and mark.fence < self._mark.fence

@@ -1,0 +1,61 @@
+"""An actor's connection to the outside: what its agent says, and word that something changed."""
+
+import asyncio
+import time
+
+from threadfleet_core.events import Payload, PermissionRequest
+from threadfleet_core.settings.agents import Permissions
+from threadfleet_core.store.leases import Lease, Work
+from threadfleet_core.tasks import wait_for
+from threadfleet_workers.approvals import Answer, Approvals
+from threadfleet_workers.context import Context
+from threadfleet_workers.outlet import Outlet
+
+# An actor comes round at least this often, so one that does not is known to be stuck.
+LONGEST_WAIT = 30
+
+
+class Line:
+    def __init__(self, context: Context, lease: Lease, rule: Permissions) -> None:
+        self.lease = lease
+        self.outlet = Outlet(lease, context.settings)
+        self.approvals = Approvals(context, self.outlet, rule)
+        self.has_news = True
+        """The store has changed since we last read it."""
+        self.last_round = time.monotonic()
+        self._stirred = asyncio.Event()
+
+    def emit(self, event: Payload) -> None:
+        self.outlet.put(event)
+        if self.outlet.allowance.is_endless:
+            self.changed()
+
+    def heard(self) -> None:
+        self.outlet.last_heard = time.monotonic()
+
+    def ask(self, request: PermissionRequest) -> Answer:
+        self.changed()
+        return self.approvals.ask(request)
+
+    def changed(self, *_: object) -> None:
+        self._stirred.set()
+
+    def poke(self) -> None:
+        self.has_news = True
+        self.changed()
+
+    async def take_work(self, *, ready_at: int | None = None) -> Work:
+        self.has_news, self.last_round = False, time.monotonic()
+        work = await self.lease.take_work(ready_at=ready_at, approvals=self.approvals.open)
+        self.approvals.resolve(work.decisions)
+        return work
+
+    async def wait(self, until: float) -> None:
+        """Until that moment, or until anything happens."""
+        until = min(until, self.approvals.next_expiry)
+        await wait_for(self._stirred, min(until - time.monotonic(), LONGEST_WAIT))
+        self._stirred.clear()
+        self.last_round = time.monotonic()
+        if self.approvals.next_expiry <= self.last_round:
+            await self.approvals.expire_overdue()
+            self.has_news = True

@@ -1,0 +1,129 @@
+"""Carries an agent's events to its session's stream, in order and in batches."""
+
+import asyncio
+import time
+from collections import deque
+from dataclasses import dataclass, field
+from typing import NoReturn
+
+from threadfleet_core.events import Done, Error, Payload, PermissionRequest, Status, TextDelta
+from threadfleet_core.settings.fleet import Settings
+from threadfleet_core.store.leases import Lease
+from threadfleet_core.tasks import wait_for
+from threadfleet_workers.allowance import Allowance
+
+# Output between turns counts as finished after this much silence.
+ASIDE_SILENCE = 2
+
+
+@dataclass(slots=True)
+class _Batch:
+    run: str | None
+    events: list[Payload] = field(default_factory=list)
+
+
+class Outlet:
+    def __init__(self, lease: Lease, settings: Settings) -> None:
+        self.allowance = Allowance(settings.stream.max_output)
+        self.last_heard = 0.0
+        self._lease, self._settings = lease, settings
+        self._run: str | None = None
+        self._batches: deque[_Batch] = deque()
+        self._storing = asyncio.Lock()
+        self._has_events, self._is_pressing = asyncio.Event(), asyncio.Event()
+
+    def put(self, event: Payload) -> None:
+        self.last_heard = time.monotonic()
+        if not self._run and isinstance(event, Status):
+            return  # Agents list their commands and options whenever they start.
+        was_silent = not self.allowance.has_substance
+        if admitted := self.allowance.admit(event):
+            self._add(admitted)
+            if (was_silent and self.allowance.has_substance) or isinstance(
+                event, PermissionRequest
+            ):
+                self._is_pressing.set()
+
+    def begin(self, run: str) -> None:
+        self._end_aside()
+        self._run, self.last_heard = run, time.monotonic()
+
+    async def finish(self, ending: Done | Error, *, report: bool) -> None:
+        """With `report`, the run's last words go to the session's parent."""
+        run, words = self._run, self.allowance.last_words
+        assert run
+        self._renew_allowance()
+        is_ours = bool(self._batches) and self._batches[-1].run == run
+        last = self._batches[-1] if is_ours else _Batch(run)
+        if not is_ours:
+            self._batches.append(last)
+        # The last events go with the ending. What the agent says from now on is an aside.
+        events, last.events, self._run = last.events, [], None
+        async with self._storing:
+            while any(batch is last for batch in self._batches):
+                await self._store_one()
+            await self._lease.finish(run, events, ending, words if report else None)
+
+    async def fail_start(self, waiting: str | None, error: Error) -> None:
+        async with self._storing:
+            await self._lease.fail_start([], waiting, error)
+
+    async def flush(self) -> None:
+        async with self._storing:
+            while self._batches:
+                await self._store_one()
+
+    async def drain(self) -> None:
+        self._end_aside()
+        await self.flush()
+
+    async def pump(self) -> NoReturn:
+        while True:
+            await self._has_events.wait()
+            self._has_events.clear()
+            self._is_pressing.clear()
+            await self.flush()
+            await wait_for(self._is_pressing, self._settings.store.flush_interval)
+            has_aside = not self._run and self.allowance.has_substance
+            if has_aside and not await wait_for(self._has_events, ASIDE_SILENCE):
+                self._end_aside()
+
+    async def _store_one(self) -> None:
+        batch = self._batches.popleft()
+        if batch.events:
+            await self._lease.append(batch.run, batch.events)
+
+    def _add(self, event: Payload) -> None:
+        last = self._batches[-1] if self._batches else None
+        if (
+            not last
+            or last.run != self._run
+            or len(last.events) >= self._settings.store.flush_events
+        ):
+            self._batches.append(last := _Batch(self._run))
+            if len(self._batches) > 1:
+                self._is_pressing.set()
+        before = last.events[-1] if last.events else None
+        if (
+            isinstance(event, TextDelta)
+            and isinstance(before, TextDelta)
+            and event.tag == before.tag
+            and not event.starts_message
+        ):
+            last.events[-1] = before.model_copy(update={"text": before.text + event.text})
+        else:
+            last.events.append(event)
+        self._has_events.set()
+
+    def _end_aside(self) -> None:
+        if self._run:
+            return
+        had_output = self.allowance.has_substance
+        self._renew_allowance()
+        if had_output:
+            self._add(Done())
+
+    def _renew_allowance(self) -> None:
+        for event in self.allowance.overflow():
+            self._add(event)
+        self.allowance = Allowance(self._settings.stream.max_output)

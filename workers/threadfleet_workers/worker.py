@@ -1,0 +1,93 @@
+"""The `worker` process."""
+
+import asyncio
+from contextlib import suppress
+
+from threadfleet_core.errors import SetupError
+from threadfleet_core.logs import log
+from threadfleet_core.records import new_id
+from threadfleet_core.settings.fleet import Settings
+from threadfleet_core.settings.load import environment
+from threadfleet_core.store import Store
+from threadfleet_core.store.scripts import LeaseLost
+from threadfleet_core.tasks import Tasks, alongside
+from threadfleet_core.upkeep import keep_up
+from threadfleet_workers.activations import Activations
+from threadfleet_workers.backends.registry import Registry
+from threadfleet_workers.context import Context
+from threadfleet_workers.guard import guarding
+from threadfleet_workers.membership import Membership
+from threadfleet_workers.roster import Roster
+
+# After the grace: time for cut turns to stop and be stored.
+HANDOVER_TIME = 2.8
+LEAVE_TIME = 0.3
+
+
+async def serve(settings: Settings, store: Store, stopping: asyncio.Event) -> None:
+    context = Context(new_id("w"), settings, store, Registry(), environment(), stopping)
+    async with guarding(context.name):
+        try:
+            await Worker(context).run()
+        finally:
+            await context.backends.close()
+
+
+class Worker:
+    def __init__(self, context: Context) -> None:
+        self._context = context
+        self._roster = Roster(context)
+        self._membership = Membership(context, self._roster)
+        self._activations = Activations(context.settings, self._roster)
+        self._errands = Tasks()
+
+    async def run(self) -> None:
+        context, store = self._context, self._context.store
+        await self._check_backend(context.settings.backend)
+        async with alongside(
+            store.listen(self._membership.channel, self._on_message, self._on_subscribed),
+            self._membership.keep(),
+            self._activations.poll(),
+            keep_up(store),
+        ):
+            if count := context.settings.recovery.wake_at_start:
+                self._errands.start(store.leases.wake_recent(count))
+            await context.stopping.wait()
+            await self._hand_over()
+        await self._errands.finish()
+        await self._activations.close()
+
+    async def _check_backend(self, name: str) -> None:
+        backends = self._context.backends
+        if not (backend := backends.get(name)):
+            known = ", ".join(backends.names())
+            raise SetupError(
+                f"The setting backend = {name!r} names no backend. Choose from: {known}."
+            )
+        health = await backend.health()
+        if not health.ok:
+            raise SetupError(f"The backend {name} cannot work: {health.detail}")
+        self._membership.health[name] = health.detail
+
+    async def _hand_over(self) -> None:
+        log.info("handing_over", sessions=len(self._roster))
+        if worker := self._roster.worker:
+            self._errands.start(self._stop_accepting(worker))
+        await self._roster.hand_over(self._context.settings.recovery.grace + HANDOVER_TIME)
+        if worker := self._roster.worker:
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self._context.store.leases.leave(worker), LEAVE_TIME)
+
+    async def _stop_accepting(self, worker: str) -> None:
+        with suppress(LeaseLost):
+            await self._membership.beat(worker)
+
+    def _on_message(self, message: str) -> None:
+        match message.split():
+            case ["poke", session]:
+                self._roster.poke(session)
+            case ["job", job]:
+                self._errands.start(self._activations.start_jobs([job.encode()]))
+
+    def _on_subscribed(self) -> None:
+        self._errands.start(self._roster.recheck())
