@@ -169,6 +169,13 @@ def test_another_process_continues_the_conversation(agent, start):
     assert second.text == "You have told me:\n1. my colour is teal"
 
 
+def test_it_saves_and_exits_when_its_input_ends_mid_turn(agent, tmp_path):
+    prompt = [{"type": "text", "text": "count to 999"}]
+    agent.send(id=9, method="session/prompt", params={"sessionId": agent.session, "prompt": prompt})
+    agent.process.communicate(timeout=5)
+    assert "count to 999" in (tmp_path / ".demo-agent" / f"{agent.session}.json").read_text()
+
+
 def test_bad_requests_get_errors(agent):
     assert agent.call("session/fly")["code"] == -32601
     assert agent.call("session/prompt")["code"] == -32602

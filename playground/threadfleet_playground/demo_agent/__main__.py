@@ -5,4 +5,8 @@ from .peer import Peer
 
 if __name__ == "__main__":
     peer = Peer(sys.stdout.buffer)
-    peer.serve(sys.stdin.buffer, Agent(peer).methods)
+    agent = Agent(peer)
+    try:
+        peer.serve(sys.stdin.buffer, agent.methods)
+    finally:
+        agent.stop()

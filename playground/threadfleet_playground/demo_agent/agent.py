@@ -22,6 +22,11 @@ class Agent:
             "session/set_config_option": self._set_config_option,
         }
 
+    def stop(self) -> None:
+        """Cancel the running turns. The process exits once their threads have saved them."""
+        for turn in list(self._turns.values()):
+            turn.cancel()
+
     def _initialize(self, _: Json) -> Json:
         return {
             "protocolVersion": 1,

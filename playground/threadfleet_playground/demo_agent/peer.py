@@ -63,7 +63,7 @@ class Peer:
         try:
             result = work()
             if callable(result):
-                threading.Thread(target=self._answer, args=(frame, result), daemon=True).start()
+                threading.Thread(target=self._answer, args=(frame, result)).start()
                 return
             reply = {"result": result}
         except RpcError as error:
