@@ -93,7 +93,8 @@ MARKDOWN = [
     ("```diff\n-old\n+new **raw**\n```", "pre .added", "+new **raw**"),
     ("text ```inline fence``` after", "pre", "inline fence"),
     ("## Title\n- one\n- two", "h4", "Title"),
-    ("> quoted\nplain", "blockquote", "quoted"),
+    ("- item\n\n> quoted\nplain", "blockquote", "quoted"),
+    ("```never closed", "span:not(:has(*))", "```never closed"),
     ("[docs](https://example.com/a_b_c)", "a[href='https://example.com/a_b_c']", "docs"),
     ("``a ` b``", "code", "a ` b"),
     (

@@ -8,7 +8,7 @@ const place = (id) => h("a.mention", { href: `#${id}` }, `#${guild.channels[id]?
 
 const INLINE = [
   [/\\([^\w\s]|_)/y, (_, character) => character],
-  [/(`{1,2})(.+?)\1(?!`)/sy, (_, ticks, code) => h("code", {}, code.replace(/^ (?=`)|(?<=`) $/g, ""))],
+  [/(`{1,2})(?!`)(.+?)\1(?!`)/sy, (_, ticks, code) => h("code", {}, code.replace(/^ (?=`)|(?<=`) $/g, ""))],
   [/\*\*(.+?)\*\*(?!\*)/sy, wrap("strong")],
   [/__(.+?)__(?!_)/sy, wrap("u")],
   [/\*(?=\S)((?:\\.|[^*\\])+?)(?<=\S)\*/sy, wrap("em")],
@@ -22,7 +22,7 @@ const INLINE = [
   [/<#(\d+)>/y, (_, id) => place(id)],
   [/<(\/[-\w ]+):\d+>/y, (_, command) => mention(command)],
   [/<t:(-?\d{1,11})(?::(\w))?>/y, (_, seconds, style) => h("time", {}, moment(seconds * 1000, style))],
-  [/[^\W_]+|./sy, (text) => text],
+  [/[^\W_]+|`+|./sy, (text) => text],
 ];
 
 function moment(ms, style) {
@@ -68,11 +68,11 @@ const BLOCKS = [
   [/```(?:([\w+#.-]+)\n)?(.+?)```\n?/sy, codeBlock],
   [/^>>> (.*)/msy, (_, text) => h("blockquote", {}, markdown(text))],
   [/(?:^> .*\n?)+/my, (text) => h("blockquote", {}, markdown(text.replace(/^> /gm, "")))],
-  [/^(#{1,3}) +(.+)\n?/my, (_, marks, text) => h(`h${marks.length + 2}`, {}, inline(text))],
+  [/^(#{1,3}) +(.+)\n*/my, (_, marks, text) => h(`h${marks.length + 2}`, {}, inline(text))],
   [/^-# +(.+)\n?/my, wrap("div.subtext")],
   [/^( *)([-*]|\d+\.) +(.+)\n?/my, listItem],
   // Running text, up to a fence or a line that starts another block.
-  [/(.+?(?:(?=```)|\n(?=>+ |#{1,3} |-# | *(?:[-*]|\d+\.) )|$))/sy, wrap("span")],
+  [/(.+?(?:(?<!`)(?=```)|(?<=\n)(?=>+ |#{1,3} |-# | *(?:[-*]|\d+\.) )|$))/sy, wrap("span")],
 ];
 
 export const markdown = (text) => scan(BLOCKS, text);
