@@ -205,6 +205,17 @@ async def test_attachment_links_expire(discord, api, thread):
         assert (gone.status, await found.read()) == (404, b"bytes")
 
 
+async def test_an_edit_keeps_the_files_that_it_lists(discord, api, thread):
+    message = discord.say(thread, by=discord.bot_id, files={"a.txt": b"a", "b.txt": b"b"})
+    first, second = message["attachments"]
+    await api.ok("PATCH", messages_of(thread, message), {"content": "both stay"})
+    assert message["attachments"] == [first, second]
+    await api.ok("PATCH", messages_of(thread, message), {"attachments": [{"id": second["id"]}]})
+    assert [discord.file(kept) for kept in message["attachments"]] == [b"b"]
+    async with api.http.get(first["url"]) as reply:
+        assert reply.status == 404
+
+
 async def test_a_file_over_the_limit(discord, api, thread):
     form = aiohttp.FormData({"payload_json": "{}"})
     form.add_field("files[0]", io.BytesIO(bytes((10 << 20) + 1)), filename="big.bin")

@@ -7,8 +7,6 @@ from urllib.parse import quote
 
 from aiohttp import web
 
-from .errors import refusal
-from .limits import MAX_FILE_BYTES
 from .objects import Json
 from .state import State, Upload
 
@@ -17,8 +15,6 @@ LINK_LIFETIME_S = 24 * 3600
 
 
 def store(state: State, upload: Upload) -> Json:
-    if len(upload.data) > MAX_FILE_BYTES:
-        raise refusal(40005)
     attachment = {"id": state.new_id(), "filename": upload.filename, "size": len(upload.data)}
     if content_type := mimetypes.guess_type(upload.filename)[0]:
         attachment["content_type"] = content_type

@@ -69,7 +69,10 @@ class FakeDiscord(People):
     # Looking
 
     async def until(self, predicate: Callable[[], T | None], timeout: float = 10) -> T:
-        """Return the predicate's first truthy value. It is asked again after each change."""
+        """Return the predicate's first truthy value.
+
+        It is asked again after each change in this Discord, so it should look at nothing else.
+        """
         try:
             async with asyncio.timeout(timeout):
                 while not (value := predicate()):

@@ -215,15 +215,23 @@ def _fill(state: State, message: Json, body: Json, uploads: Sequence[Upload]) ->
         message["embeds"] = [{"type": "rich"} | embed for embed in body["embeds"] or []]
     if "components" in body:
         message["components"] = stored_components(body["components"])
+    kept = message["attachments"]
     if "attachments" in body:
-        kept = {str(entry["id"]) for entry in body["attachments"] or []}
-        message["attachments"] = [old for old in message["attachments"] if old["id"] in kept]
-    message["attachments"] = message["attachments"] + [attachments.store(state, u) for u in uploads]
-    limits.check_message(message)
+        listed = {str(entry["id"]) for entry in body["attachments"] or []}
+        kept = [old for old in kept if old["id"] in listed]
+    limits.check_message(message | {"attachments": [*kept, *uploads]})
+    if any(len(upload.data) > limits.MAX_FILE_BYTES for upload in uploads):
+        raise refusal(40005)
     shown = objects.text_of(message).casefold()
     if any(word.casefold() in shown for word in state.rules.blocked_words):
         raise refusal(200000)
-    return mentions.resolve(state, message, body.get("allowed_mentions"))
+    mentioned = mentions.resolve(state, message, body.get("allowed_mentions"))
+    # Files last, so that a refusal leaves the store as it was.
+    for old in message["attachments"]:
+        if old not in kept:
+            del state.files[old["id"]]
+    message["attachments"] = kept + [attachments.store(state, upload) for upload in uploads]
+    return mentioned
 
 
 def _reply_fields(state: State, channel_id: str, reference: Json | None) -> Json:
