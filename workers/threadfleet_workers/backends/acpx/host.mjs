@@ -34,7 +34,6 @@ class Agent {
 
   async open({ command, cwd, env, resume, mcpServers }) {
     let record;
-    let launches = 0;
     this.runtime = createAcpRuntime({
       cwd,
       mcpServers,
@@ -45,12 +44,15 @@ class Agent {
       fs: false,
       terminal: false,
       onPermissionRequest: ({ raw }) => this.ask(raw),
+      // These also see the version probes that acpx runs while it opens some agents.
       processLifecycle: {
-        onBeforeSpawn() {
+        onBeforeSpawn: () => {
           // acpx would restart a dead agent by itself, without the worker's options.
-          if (launches++) throw new Error("the agent has exited");
+          if (this.handle) throw new Error("the agent has exited");
         },
-        onExit: ({ exitCode, signal }) => send({ agent: this.name, exit: signal ?? exitCode }),
+        onExit: ({ exitCode, signal }) => {
+          if (this.handle) send({ agent: this.name, exit: signal ?? exitCode });
+        },
       },
     });
     const manager = await this.runtime.getManager();
