@@ -28,8 +28,8 @@ class StoreSettings(Group):
     """What every key starts with, before a colon."""
     flush_events: PositiveInt = 200
     """The most events that a worker stores in one step."""
-    flush_interval: Duration = 0.05
-    """How long a worker gathers streaming output. A turn's first text never waits."""
+    flush_interval: Duration = 0.002
+    """How long a worker gathers streaming output. A worker that is killed loses that much."""
     idempotency_ttl: Duration = DAY
     """How long an action's first result is remembered."""
     retention: Duration = 7 * DAY
