@@ -20,6 +20,7 @@ class Key(StrEnum):
     STEERS = "session:{}:steers"
     LEASE = "session:{}:lease"
     OPEN_APPROVALS = "session:{}:approvals"
+    DOUBTS = "session:{}:doubts"  # the destinations that it has locked
     CHILDREN = "session:{}:children"
 
     RUN = "run:{}"  # expires once ended
@@ -50,6 +51,7 @@ class Key(StrEnum):
 
     READY = "ready"  # also the projectors' channel
     DELIVERING = "delivering"
+    LAST_CLAIM = "claim:{}"  # a projector's; expires
     DESTINATION = "destination:{}"  # expires, unless a send is in doubt
     BUDGET = "budget:{}"  # expires
 

@@ -46,9 +46,6 @@ return with_claim(function(id)
 
   spend("spent_until", backlog)
   call("ZADD", key.delivering, math.ceil(now + wait + args.hold), id)
-  if args.creates then
-    call("HSET", key.destination(args.to), "creating", id)
-    call("PERSIST", key.destination(args.to))
-  end
+  if args.creates then lock_destination(args.to, id) end
   return {send_in = wait, last_message = destination.last_message}
 end)

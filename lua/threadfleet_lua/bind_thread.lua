@@ -3,7 +3,8 @@
 -- include: bindings
 even_when_full()
 local session = get_session(args.session)
-if session.awaiting_thread and session.state ~= "closed" then
+if not session or session.state == "closed" then return {} end
+if session.awaiting_thread then
   local refusal = refuse_if_taken(args.place.conversation)
   if refusal then return refusal end
   bind(session, args.place)

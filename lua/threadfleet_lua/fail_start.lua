@@ -2,7 +2,8 @@
 -- args: session, token, batch, events, waiting?, error
 -- include: output
 return with_lease(function(session, lease)
-  if args.batch <= (tonumber(lease.batch) or 0) or session.state == "closed" then return {} end
+  -- A run that has started is ended by `finish` alone.
+  if is_repeat(lease) or session.state == "closed" or session.run then return {} end
   store_output(session, lease)
   local run, ending = next_run(session), failed(args.error)
   if run and (run.id == args.waiting or session.state == "creating") then

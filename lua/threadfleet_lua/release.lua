@@ -3,6 +3,6 @@
 -- include: leases
 even_when_full()
 if call("HGET", key.lease(args.session), "worker") == args.worker then
-  drop_lease(get_session(args.session), args.worker)
+  drop_lease(args.session, args.worker)
 end
 return {}

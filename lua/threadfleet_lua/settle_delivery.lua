@@ -20,6 +20,9 @@ local function acknowledge(id)
   shed_history(config.history_bytes)
 end
 
+if call("HGET", key.delivery(args.session), "released_by") == args.token then
+  return {now = now, events = {}, released = true}
+end
 return with_claim(function(id)
   if args.shown and args.folded ~= "0" then acknowledge(id) end
   local events = args.read and read_events(id, args.folded) or {}
@@ -28,7 +31,7 @@ return with_claim(function(id)
     return {now = now, events = events}
   end
   call("HDEL", key.delivery(id), "token")
-  call("HSET", key.delivery(id), "quiet_until", args.rest.quiet_until)
+  call("HSET", key.delivery(id), "quiet_until", args.rest.quiet_until, "released_by", args.token)
   call("ZREM", key.delivering, id)
   if args.rest.due then mark_ready(id, math.max(now, args.rest.due)) end
   return {now = now, events = events, released = true}

@@ -20,6 +20,8 @@ local function refuse_spawn()
 end
 
 return once(function()
+  -- A repeat that has outlasted its idempotency key must not write over the session.
+  if get_session(fields.id) then return {session = fields.id} end
   local refusal = refuse_spawn()
   if refusal then return refusal end
 

@@ -8,7 +8,9 @@ return once(function()
     local refusal = refuse_prompt(session)
     if refusal then return refusal end
     if session.run then
-      call("XADD", key.steers(session.id), "*", "prompt", request.prompt,
+      -- An emptied stream is deleted, and could then hand out a settled instruction's id again.
+      local entry = call("HINCRBY", key.session(session.id), "steers", 1) .. "-0"
+      call("XADD", key.steers(session.id), entry, "prompt", request.prompt,
         "requester", request.requester, "origin", request.origin)
       note_session("steer_asked", session, {run = session.run})
       poke(session)

@@ -1,6 +1,6 @@
 -- Does a bounded share of all that falls due: dead workers, expiry, old history and purging.
 -- Returns: more    Whether to call again at once.
--- include: leases, history
+-- include: leases, history, deliveries
 local BATCH = 50
 -- How long an activation may go untaken before its thread is told why.
 local UNSERVED_AFTER = 3000
@@ -21,11 +21,14 @@ end)
 
 each(call("ZRANGEBYSCORE", key.unserved, "-inf", now - UNSERVED_AFTER, "LIMIT", 0, BATCH), function(id)
   local session, has_workers = get_session(id), call("EXISTS", key.workers) == 1
+  if not session then return call("ZREM", key.unserved, id) end
+  -- arq drops a job that fails before it has its lease.
+  schedule_activation(session)
   -- A worker with room takes it at its next poll.
   if call("ZCOUNT", key.load, "-inf", "(1") > 0 then return call("ZADD", key.unserved, now, id) end
   call("ZREM", key.unserved, id)
   -- A turn that was handed over is expected to wait for the next worker.
-  if session and call("EXISTS", key.urgent(id)) == 0 then
+  if call("EXISTS", key.urgent(id)) == 0 then
     emit(session, "notice", has_workers and stock.fleet_full or stock.no_workers)
   end
 end)
@@ -41,7 +44,8 @@ each(due_in(key.closed, BATCH), function(id)
   local in_use = call("ZSCORE", key.ready, id) or call("ZSCORE", key.delivering, id)
     or call("EXISTS", key.lease(id)) == 1
   if in_use then return call("ZADD", key.closed, now + math.min(config.retention, 60000), id) end
-  while call("ZSCORE", key.history, id) do trim_history(id, TRIM_BATCH) end
+  for _, to in ipairs(call("SMEMBERS", key.doubts(id))) do unlock_destination(to, id) end
+  drop_history(id)
   call("DEL", key.session(id), key.events(id), key.delivery(id), key.offers(id), key.children(id))
   call("ZREM", key.closed, id)
   note("session_purged", {session = id})

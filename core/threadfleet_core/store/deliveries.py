@@ -116,10 +116,13 @@ def _events(entries: list[dict[str, Any]]) -> list[Event]:
 class Deliveries:
     def __init__(self, scripts: Scripts) -> None:
         self._scripts = scripts
+        self._projector = secrets.token_hex(8)
 
     async def claim(self, limit: int) -> tuple[list[Claim], float | None]:
         """Sessions with something to show, and the seconds until the next one falls due."""
         token = secrets.token_hex(8)
-        reply = await self._scripts.run("claim", token=token, limit=limit)
+        reply = await self._scripts.run(
+            "claim", projector=self._projector, token=token, limit=limit
+        )
         claims = [Claim(self._scripts, token, each, reply["now"]) for each in reply["claims"]]
         return claims, reply["next_in"] / 1000 if "next_in" in reply else None

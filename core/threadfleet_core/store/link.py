@@ -15,7 +15,8 @@ from threadfleet_core.tasks import backoff
 REPLY_TIMEOUT = 5
 # A server that answers like this is being replaced or will be back: reconnect and ask again.
 _PASSING = ("MASTERDOWN", "BUSY ", "NOREPLICAS")
-UNREACHABLE = (exceptions.ConnectionError, exceptions.TimeoutError, OSError)
+# uvloop raises RuntimeError on a write to a connection that the other side has reset.
+UNREACHABLE = (exceptions.ConnectionError, exceptions.TimeoutError, OSError, RuntimeError)
 
 
 class StoreRefused(ThreadfleetError):
@@ -49,7 +50,7 @@ def address(url: str) -> str:
 
 @dataclass(slots=True)
 class _Call:
-    command: tuple[Any, ...]
+    packed: bytes
     reply: asyncio.Future[Any]
 
 
@@ -67,8 +68,10 @@ class Link:
         self._pump: asyncio.Task[None] | None = None
 
     async def call(self, *command: Any) -> Any:
+        # Packed here, so that a bad argument fails its caller and not the whole batch.
+        packed = b"".join(self._connection.pack_command(*command))
         reply = asyncio.get_running_loop().create_future()
-        self._waiting.append(_Call(command, reply))
+        self._waiting.append(_Call(packed, reply))
         if not self._pump or self._pump.done():
             self._pump = asyncio.create_task(self._drain())
         return await reply
@@ -100,7 +103,7 @@ class Link:
 
     async def _exchange(self, batch: list[_Call]) -> None:
         connection = self._connection
-        await connection.send_packed_command(connection.pack_commands(c.command for c in batch))
+        await connection.send_packed_command(b"".join(call.packed for call in batch))
         for call in batch:
             try:
                 answer = await connection.read_response()

@@ -23,8 +23,27 @@ end
 local function note_limits(limits)
   if not limits then return end
   local name = limits.everywhere and key.budget(limits.account) or key.destination(limits.to)
-  call("HSET", name, "blocked_until", now + limits.blocked, "scarce_until", now + limits.scarce)
+  -- Another session's older response may be reported after a 429, and must not lift it.
+  local blocked_until = tonumber(call("HGET", name, "blocked_until")) or 0
+  call("HSET", name, "blocked_until", math.max(blocked_until, now + limits.blocked),
+    "scarce_until", now + limits.scarce)
   if not call("HGET", name, "creating") then call("PEXPIRE", name, config.retention) end
+end
+
+-- One session at a time may have a create in doubt in a destination.
+local function lock_destination(to, id)
+  call("HSET", key.destination(to), "creating", id)
+  call("PERSIST", key.destination(to))
+  call("SADD", key.doubts(id), to)
+end
+
+local function unlock_destination(to, id, message)
+  call("SREM", key.doubts(id), to)
+  local name = key.destination(to)
+  if call("HGET", name, "creating") ~= id then return end
+  if message then call("HSET", name, "last_message", message) end
+  call("HDEL", name, "creating")
+  call("PEXPIRE", name, config.retention)
 end
 
 -- Does `action` after saving the projector's state, if `args.token` still holds the session.
@@ -35,12 +54,6 @@ local function with_claim(action)
     return {lease_lost = true}
   end
   call("HSET", key.delivery(args.session), "state", args.state, "folded", args.folded)
-  local settled = args.settled
-  if settled and call("HGET", key.destination(settled.to), "creating") == args.session then
-    local name = key.destination(settled.to)
-    if settled.message then call("HSET", name, "last_message", settled.message) end
-    call("HDEL", name, "creating")
-    call("PEXPIRE", name, config.retention)
-  end
+  if args.settled then unlock_destination(args.settled.to, args.session, args.settled.message) end
   return action(args.session)
 end

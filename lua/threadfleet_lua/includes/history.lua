@@ -28,6 +28,12 @@ local function trim_history(id, count, stored_before)
   end
 end
 
+-- For a purge. Events that were never shown go too, and leave the fleet's count with the rest.
+local function drop_history(id)
+  call("HSET", key.delivery(id), "checkpoint", "+")
+  repeat trim_history(id, TRIM_BATCH) until not call("ZSCORE", key.history, id)
+end
+
 -- Trims the fleet's oldest history, a little at a time. Returns whether it had to.
 local function shed_history(budget)
   local oldest = call("ZRANGE", key.history, 0, 0, "WITHSCORES")

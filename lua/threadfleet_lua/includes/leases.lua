@@ -8,11 +8,11 @@ end
 -- Does `action` on the session that `args` names, if `args.token` still holds it.
 local function with_lease(action)
   local lease = read_hash(key.lease(args.session))
-  if not lease or lease.token ~= args.token or not is_alive(lease.worker) then
-    return {lease_lost = true}
-  end
+  local is_held = lease and lease.token == args.token and is_alive(lease.worker)
+  local session = is_held and get_session(args.session)
+  if not session then return {lease_lost = true} end
   even_when_full()
-  return action(get_session(args.session), lease)
+  return action(session, lease)
 end
 
 local function update_load(worker)
@@ -51,10 +51,12 @@ local function end_orphaned_run(session, run)
   conclude(session, ending.state)
 end
 
-local function drop_lease(session, worker)
-  call("DEL", key.lease(session.id))
-  call("SREM", key.held(worker), session.id)
+local function drop_lease(id, worker)
+  call("DEL", key.lease(id))
+  call("SREM", key.held(worker), id)
   update_load(worker)
+  local session = get_session(id)
+  if not session then return end
   note_session("lease_ended", session, {worker = worker})
   if session.run then end_orphaned_run(session, running_run(session)) end
   withdraw_approvals(session)
@@ -64,8 +66,6 @@ end
 local function remove_worker(worker)
   call("ZREM", key.workers, worker)
   call("ZREM", key.load, worker)
-  for _, id in ipairs(call("SMEMBERS", key.held(worker))) do
-    if get_session(id) then drop_lease(get_session(id), worker) end
-  end
+  for _, id in ipairs(call("SMEMBERS", key.held(worker))) do drop_lease(id, worker) end
   call("DEL", key.worker(worker), key.held(worker))
 end

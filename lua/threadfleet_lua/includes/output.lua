@@ -1,8 +1,12 @@
 -- include: leases
 
+local function is_repeat(lease)
+  return args.batch <= (tonumber(lease.batch) or 0)
+end
+
 -- Stores `args.events` under `args.run`, unless this batch is a repeat or that run has been ended.
 local function store_output(session, lease)
-  if args.batch <= (tonumber(lease.batch) or 0) then return end
+  if is_repeat(lease) then return end
   call("HSET", key.lease(session.id), "batch", args.batch)
   if session.state == "closed" or (args.run and args.run ~= session.run) then return end
   local run = args.run and running_run(session)
