@@ -3,7 +3,7 @@ BIN := .venv/bin
 PIN := uv pip compile --quiet --universal --python-version 3.11 --no-annotate \
 	--custom-compile-command 'make requirements' pyproject.toml
 
-.PHONY: dev test lint docs requirements
+.PHONY: dev test chaos lint docs requirements
 
 # exec leaves no shell between make and the fleet, so a SIGTERM to make reaches it.
 dev: .venv/.with-local
@@ -12,6 +12,10 @@ dev: .venv/.with-local
 test: lint
 	$(BIN)/python -m tests.toolchain.prerequisites
 	$(BIN)/pytest --numprocesses 3
+
+chaos: .venv/.with-dev
+	$(BIN)/python -m tests.toolchain.prerequisites
+	$(BIN)/python -m tests.chaos
 
 lint: .venv/.with-dev
 	$(BIN)/ruff check

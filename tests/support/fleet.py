@@ -52,7 +52,9 @@ class Fleet:
         self.journal_file = folder / "puppet" / "journal.jsonl"
         self.journal_file.parent.mkdir()
         self.processes = {}
+        self._has_looked = False
         self.env = {}
+        self.program = ["-m", "threadfleet"]
         puppet = {
             "command": [sys.executable, "-S", str(PUPPET), str(self.journal_file)],
             "state": [".puppet"],
@@ -78,7 +80,7 @@ class Fleet:
                 process.kill()
         await self.discord.stop()
         self.redis.kill()
-        for log in sorted(self.folder.glob("*.log")):  # pytest shows this if the test failed
+        for log in sorted(self.folder.glob("*.log")) if "PYTEST_VERSION" in os.environ else ():
             print(f"--- {log.name}", *log.read_text().splitlines()[-40:], sep="\n")
 
     # Processes
@@ -102,7 +104,7 @@ class Fleet:
     def launch(self, name, **env):
         with (self.folder / f"{name}.log").open("a") as log:
             self.processes[name] = subprocess.Popen(
-                [sys.executable, "-m", "threadfleet", name.partition(".")[0]],
+                [sys.executable, *self.program, name.partition(".")[0]],
                 env=self.environment() | env,
                 cwd=self.folder,
                 stdin=subprocess.DEVNULL,
@@ -126,7 +128,11 @@ class Fleet:
         await until(are_ready, PATIENCE)
         if any(name.startswith("gateway") for name in names):
             await self.discord.until(lambda: self.discord.commands, PATIENCE)
-            await until(lambda: self.redis.client.keys("tf:watermark:*"), PATIENCE)
+            # Only from its first look at Discord on does a new fleet answer for missed messages.
+            await until(
+                lambda: self._has_looked or self.redis.client.keys("tf:watermark:*"), PATIENCE
+            )
+            self._has_looked = True
         return self
 
     def send_signal(self, name, number):
@@ -205,7 +211,9 @@ class Fleet:
         return await discord.until(announced, PATIENCE)
 
     def text(self, channel):
-        return "\n".join(self.discord.bot_texts(channel))
+        return "\n".join(
+            self.discord.bot_texts(channel) if channel in self.discord.channels else ()
+        )
 
     async def sees(self, channel, needle, times=1, timeout=PATIENCE):
         await self.discord.until(lambda: self.text(channel).count(needle) >= times, timeout)
