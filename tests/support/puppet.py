@@ -243,6 +243,36 @@ class Puppet:
     def do_logout(self, _):
         raise RuntimeError(-32000, "Authentication required")
 
+    def do_junk(self, _):
+        """Lines that are not ACP, on both streams."""
+        with self.writing:
+            lines = b'junk-line\n\xff\xfe\nnull\n7\n[]\n{}\n{"method":5}\n{"id":"x"}\n{"cut":\n'
+            sys.stdout.buffer.write(lines)
+            sys.stdout.buffer.flush()
+        print("noise " * 100_000, file=sys.stderr, flush=True)
+
+    def do_surrogates(self, _):
+        content = {"type": "text", "text": "half \ud83d of \\ud83d\n"}
+        self.update("agent_message_chunk", content=content, _meta={"\udc00": 1})
+
+    def do_dawdle(self, text):
+        """Wait for a cancel, and answer all the same."""
+        self.cancelled.wait()
+        self.do_say(text)
+
+    def do_aside(self, arguments):
+        """`aside SWITCH STEP` does that step after the turn, once that file exists."""
+        switch, _, step = arguments.partition(" ")
+        threading.Thread(target=lambda: (self.do_await(switch), self.perform(step))).start()
+
+    def do_share(self, _):
+        """A child that keeps our output open after we have gone."""
+        note("child", child=subprocess.Popen(["/bin/sleep", "600"]).pid)
+
+    def do_mute(self, _):
+        os.close(1)
+        self.do_hang(_)
+
     def do_crash(self, _):
         os._exit(1)
 

@@ -55,8 +55,11 @@ class Activations(Worker):
             # The roster counts the slots. arq's own count leaks one whenever Redis fails a claim.
             self.job_counter, self.max_jobs = 0, self._roster.room
             self.sem = asyncio.Semaphore(len(job_ids) + 1)  # type: ignore[assignment]
+            # A job that waits for its slot outlasts its cover. If we started it again, arq would
+            # lose track of the first and drop the job as failed.
+            ours = {job.encode() for job, task in self.tasks.items() if not task.done()}
             with suppress(RedisError, OSError):
-                await super().start_jobs(job_ids)
+                await super().start_jobs([job for job in job_ids if job not in ours])
 
     async def heart_beat(self) -> None:
         """arq's health key is shared by all workers, and outlives them. Ours are in `workers`."""

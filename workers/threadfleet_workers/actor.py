@@ -6,8 +6,8 @@ import time
 
 from structlog.contextvars import bind_contextvars
 
-from threadfleet_core.errors import AgentFailure, Cause
-from threadfleet_core.events import Error
+from threadfleet_core.errors import ADVICE, AgentFailure, Cause
+from threadfleet_core.events import Error, Notice
 from threadfleet_core.logs import log
 from threadfleet_core.records import Session
 from threadfleet_core.states import SessionState
@@ -18,6 +18,8 @@ from threadfleet_workers.context import Context
 from threadfleet_workers.keeper import Keeper
 from threadfleet_workers.line import Line
 from threadfleet_workers.turn import SIGNAL_LAG, Turn
+
+_ENDLESS_ASIDE = Notice(text=ADVICE[Cause.ENDLESS_OUTPUT].message)
 
 
 class Actor:
@@ -108,6 +110,12 @@ class Actor:
         """Whether something happened before `runtime.ttl` ran out."""
         line, ttl, began = self.line, self._context.settings.runtime.ttl, time.monotonic()
         while not (line.has_news or self.dismissed):
+            if self._keeper.agent and line.outlet.allowance.is_endless:
+                await self._keeper.stop(failed=True)
+                line.emit(_ENDLESS_ASIDE)
+                return False
+            if line.approvals.open and not self._keeper.agent:
+                return False  # Nobody is left to hear the answers. Leaving withdraws the requests.
             last_active = max(began, line.outlet.last_heard)
             self.idle_since = None if line.approvals.open else last_active
             leave_at = math.inf if line.approvals.open else last_active + ttl

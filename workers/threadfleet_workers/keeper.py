@@ -1,8 +1,10 @@
 """Keeps one session's agent running: started, resumed, set up as chosen, and finally gone."""
 
 import asyncio
-from contextlib import suppress
+from contextlib import AsyncExitStack, suppress
 from dataclasses import replace
+
+from psutil import Process
 
 from threadfleet_core.errors import AgentFailure, Cause
 from threadfleet_core.events import Notice
@@ -19,6 +21,11 @@ LONGEST_BACKOFF = 10
 _NOTHING_SAVED = Notice(
     text="The agent had saved nothing of its first turn, so it starts from your next message."
 )
+
+
+async def _close(agent: Agent) -> None:
+    with suppress(TimeoutError):
+        await asyncio.wait_for(agent.close(), CLOSE_PATIENCE)
 
 
 class Keeper:
@@ -67,18 +74,21 @@ class Keeper:
             await self._publish(self.agent, session)
 
     async def stop(self, *, failed: bool = False) -> None:
+        """An agent that has failed gets no time to exit by itself."""
         self.failures += failed
         agent, self.agent, self._revision, self._applied = self.agent, None, None, {}
         if not self._launched:
             return
-        # Look first: once the agent has gone, an unmarked child can no longer be traced to it.
-        tree = await asyncio.to_thread(find_marked, self._mark.__eq__)
-        try:
+        async with AsyncExitStack() as steps:  # last first, and each even if we are cancelled
+            tree: set[Process] = set()
+            steps.push_async_callback(asyncio.to_thread, kill_marked, self._mark.__eq__, tree)
             if agent:
-                with suppress(TimeoutError):
-                    await asyncio.wait_for(agent.close(), CLOSE_PATIENCE)
-        finally:
-            await asyncio.to_thread(kill_marked, self._mark.__eq__, frozenset(tree))
+                steps.push_async_callback(_close, agent)
+            if failed:
+                await asyncio.to_thread(kill_marked, self._mark.__eq__)
+            else:
+                # Look first: once the agent has gone, an unmarked child cannot be traced to it.
+                tree |= await asyncio.to_thread(find_marked, self._mark.__eq__)
         self._launched = False
         log.info("agent_stopped", reason="failure" if failed else "no longer needed")
 

@@ -84,8 +84,14 @@ class Outlet:
             self._is_pressing.clear()
             await self.flush()
             await wait_for(self._is_pressing, self._settings.store.flush_interval)
-            has_aside = not self._run and self.allowance.has_substance
-            if has_aside and not await wait_for(self._has_events, ASIDE_SILENCE):
+            await self._wait_out_aside()
+
+    async def _wait_out_aside(self) -> None:
+        # An agent that is past its allowance adds no events, but it is not silent.
+        while not (self._run or self._has_events.is_set()) and self.allowance.has_substance:
+            if (left := self.last_heard + ASIDE_SILENCE - time.monotonic()) > 0:
+                await wait_for(self._has_events, left)
+            else:
                 self._end_aside()
 
     async def _store_one(self) -> None:

@@ -4,8 +4,11 @@ Each agent's environment carries a mark, which all that it starts inherits. As a
 those of the worker named on the command line.
 """
 
+import math
 import sys
-from collections.abc import Callable
+import threading
+import time
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -23,28 +26,47 @@ class Mark(NamedTuple):
         return ":".join(map(str, self))
 
 
-def find_marked(matches: Callable[[Mark], bool]) -> set[psutil.Process]:
-    """With their descendants, since a child may have been given an empty environment."""
-    children: dict[int, list[psutil.Process]] = {}
-    found = []
-    for pid in psutil.pids():
-        with suppress(psutil.Error, ValueError):
-            process = psutil.Process(pid)
-            children.setdefault(process.ppid(), []).append(process)
-            worker, session, fence = process.environ().get(MARK, "").split(":")
-            if matches(Mark(worker, session, int(fence))):
-                found.append(process)
-    for process in found:  # grows as it goes
-        found.extend(children.pop(process.pid, ()))
-    return set(found)
+class _Census:
+    """The machine's processes, as read at some moment after the caller asked.
+
+    Threads that ask together share one reading, as when a stopping worker ends all its agents.
+    """
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._begun_at = -math.inf
+        self._marks: dict[psutil.Process, Mark] = {}
+        self._children: dict[int, list[psutil.Process]] = {}
+
+    def find(self, matches: Callable[[Mark], bool]) -> set[psutil.Process]:
+        """With their descendants, since a child may have been given an empty environment."""
+        asked_at = time.monotonic()
+        with self._lock:
+            if self._begun_at <= asked_at:
+                self._read()
+            found = [process for process, mark in self._marks.items() if matches(mark)]
+            children = dict(self._children)
+        for process in found:  # grows as it goes
+            found.extend(children.pop(process.pid, ()))
+        return set(found)
+
+    def _read(self) -> None:
+        self._begun_at, self._marks, self._children = time.monotonic(), {}, {}
+        for pid in psutil.pids():
+            with suppress(psutil.Error, ValueError):
+                process = psutil.Process(pid)
+                self._children.setdefault(process.ppid(), []).append(process)
+                worker, session, fence = process.environ().get(MARK, "").split(":")
+                self._marks[process] = Mark(worker, session, int(fence))
 
 
-def kill_marked(
-    matches: Callable[[Mark], bool], also: frozenset[psutil.Process] = frozenset()
-) -> None:
+find_marked = _Census().find
+
+
+def kill_marked(matches: Callable[[Mark], bool], also: Iterable[psutil.Process] = ()) -> None:
     killed: set[psutil.Process] = set()
     # Again until none is new: one may have forked between our look and its death.
-    while fresh := (find_marked(matches) | also) - killed:
+    while fresh := find_marked(matches).union(also) - killed:
         for process in fresh:
             with suppress(psutil.Error):
                 process.kill()

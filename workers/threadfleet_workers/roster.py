@@ -60,7 +60,8 @@ class Roster:
         slot.task = self._actors.start(self._act(slot, session, job, worker))
         try:
             await asyncio.wait([slot.task])
-            await self._context.store.leases.release(session, worker=worker)
+            if self._slots.get(session) is slot:  # else we gave up on it, and may have a new lease
+                await self._context.store.leases.release(session, worker=worker)
         finally:
             self._vacate(session, slot)
         return slot.actor is not None

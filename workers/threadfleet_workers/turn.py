@@ -4,6 +4,7 @@ import asyncio
 import math
 import time
 from contextlib import suppress
+from typing import NamedTuple
 
 from threadfleet_core.errors import AgentFailure, Cause
 from threadfleet_core.events import CancelReason, Done, Error
@@ -22,7 +23,13 @@ SIGNAL_LAG = 0.3
 # With the default grace and the agent's exit, a handover then fits in 5 s.
 HANDOVER_STOP_TIMEOUT = 1.5
 STEER_TIMEOUT = 10
+LATE_STEER_PATIENCE = 0.5
 _FATAL = (Cause.AGENT_DIED, Cause.BACKEND_DOWN)
+
+
+class _Steering(NamedTuple):
+    steer: str
+    sending: asyncio.Task[bool]
 
 
 def _cancelled(reason: CancelReason) -> Done:
@@ -40,6 +47,7 @@ class Turn:
         self._hand_over_at = self._kill_at = math.inf
         self._interrupted: Done | Error | None = None
         """The ending that we want, once we have told the agent to stop."""
+        self._steering: _Steering | None = None
         self._controls = Tasks()
 
     async def play(self, agent: Agent, prompt: Prompt) -> None:
@@ -49,8 +57,11 @@ class Turn:
         try:
             await self._watch(agent, answer)
             ending = await self._ending(answer)
+            await self._settle_steer()
         finally:
             answer.cancel()
+            if self._steering:
+                self._steering.sending.cancel()
             await self._controls.finish()
         self._line.approvals.withdraw()
         await self._line.outlet.finish(ending, report=bool(self._session.parent))
@@ -62,12 +73,15 @@ class Turn:
             if self._context.stopping.is_set():
                 grace = 0 if waits_for_person else self._context.settings.recovery.grace
                 self._hand_over_at = min(self._hand_over_at, began + grace)
+                self._kill_at = min(self._kill_at, self._hand_over_at + HANDOVER_STOP_TIMEOUT)
             deadlines = {} if self._interrupted else self._deadlines(began, waits_for_person)
             if overdue := next((why for why, at in deadlines.items() if at <= began), None):
                 if isinstance(overdue, Cause):
                     self._interrupt(agent, Error.of(AgentFailure(overdue)))
                 else:
                     self._interrupt(agent, _cancelled("handover"))
+            elif self._steering and self._steering.sending.done():
+                await self._settle_steer()
             elif line.has_news:
                 await self._obey(agent, await line.take_work())
             else:
@@ -90,26 +104,35 @@ class Turn:
             self._interrupt(agent, _cancelled("closed"))
         elif work.cancel_reason:
             self._interrupt(agent, _cancelled(work.cancel_reason))
-        elif work.steers and not self._interrupted:
+        elif work.steers and not (self._interrupted or self._steering):
+            # In a task, so that an agent that does not answer cannot hold up a stop.
             steer = work.steers[0]
-            # After a failure it may have gone in all the same, and must not be sent twice.
-            injected = True
-            with suppress(AgentFailure, TimeoutError):
-                injected = await asyncio.wait_for(
-                    agent.steer(self._run, steer.prompt), STEER_TIMEOUT
-                )
-            await self._line.outlet.flush()
-            await self._line.lease.settle_steer(self._run, steer.id, injected=injected)
-            self._line.has_news = True
+            sending = asyncio.create_task(self._steer(agent, steer.prompt))
+            sending.add_done_callback(self._line.changed)
+            self._steering = _Steering(steer.id, sending)
+
+    async def _steer(self, agent: Agent, prompt: Prompt) -> bool:
+        with suppress(AgentFailure, TimeoutError):
+            return await asyncio.wait_for(agent.steer(self._run, prompt), STEER_TIMEOUT)
+        return True
+
+    async def _settle_steer(self) -> None:
+        """Unless the agent says no, it may have gone in, and must not be sent twice."""
+        if not self._steering:
+            return
+        steer, sending = self._steering
+        await asyncio.wait([sending], timeout=LATE_STEER_PATIENCE)
+        injected = sending.cancel() or sending.result()
+        await self._line.outlet.flush()
+        await self._line.lease.settle_steer(self._run, steer, injected=injected)
+        self._steering, self._line.has_news = None, True
 
     def _interrupt(self, agent: Agent, ending: Done | Error) -> None:
         if self._interrupted:
             return
         self._interrupted = ending
         patience = agent_settings(self._context, self._session).stop_timeout
-        if self._context.stopping.is_set():
-            patience = min(patience, HANDOVER_STOP_TIMEOUT)
-        self._kill_at = time.monotonic() + patience
+        self._kill_at = min(self._kill_at, time.monotonic() + patience)
         reason = ending.cause if isinstance(ending, Error) else ending.cancel_reason
         self._controls.start(self._cancel(agent, str(reason)))
 
@@ -121,9 +144,9 @@ class Turn:
     async def _ending(self, answer: asyncio.Task[Done]) -> Done | Error:
         if not answer.done():
             log.warning("cancel_ignored", run=self._run)
+            answer.cancel()
             await self._keeper.stop(failed=True)
-            assert self._interrupted
-            return self._interrupted
+            return self._interrupted or _cancelled("handover")
         try:
             done = answer.result()
         except AgentFailure as failure:

@@ -11,6 +11,7 @@ from threadfleet_core.errors import AgentFailure, Cause
 from threadfleet_core.events import Done, PermissionOption
 from threadfleet_core.markdown import code
 from threadfleet_core.records import Prompt, new_id
+from threadfleet_workers.backends.acp_json import mapping, member
 from threadfleet_workers.backends.acp_updates import Translator
 from threadfleet_workers.backends.interface import CLOSE_PATIENCE, Agent, Launch, Listener
 from threadfleet_workers.backends.offers import OfferBook
@@ -20,6 +21,11 @@ Json = dict[str, Any]
 _AUTH_REQUIRED = -32000
 _LOGIN_TROUBLE = re.compile(r"authenticat|unauthorized|api[ -]key|/login|\b401\b", re.IGNORECASE)
 _OFFER_UPDATES = ("config_option_update", "current_mode_update")
+
+SESSION_META = {"claudeCode": {"emitRawSDKMessages": [{"type": "system", "subtype": "api_retry"}]}}
+"""The `_meta` of session/new, /resume and /load. Without it Claude Code retries in silence."""
+# Claude Code renews an account's login after the first refusal, so that one proves nothing.
+_REFUSALS_TO_BELIEVE = 2
 
 
 class AcpError(Exception):
@@ -44,6 +50,8 @@ class AcpAgent(Agent):
         self._translator = Translator(launch.cwd)
         self._book = OfferBook()
         self._replaying = launch.resume is not None
+        self._refusals = 0
+        self._giving_up: asyncio.Task[None] | None = None
 
     @abstractmethod
     async def connect(self) -> Json:
@@ -79,6 +87,7 @@ class AcpAgent(Agent):
 
     async def run_turn(self, run: str, prompt: Prompt) -> Done:
         self._replaying, self.running = False, run
+        self._refusals, self._giving_up = 0, None
         self._translator.begin_turn()
         try:
             reply = await self.request("session/prompt", {"prompt": content_blocks(prompt)})
@@ -86,7 +95,10 @@ class AcpAgent(Agent):
             raise error.as_failure(Cause.AGENT_ERROR) from error
         finally:
             self.running = None
-        return self._translator.end_turn(reply)
+        done = self._translator.end_turn(reply)
+        if self._giving_up and done.stop_reason == "cancelled":
+            raise AgentFailure(Cause.LOGIN_MISSING, "the model's API keeps answering 401")
+        return done
 
     async def cancel(self, run: str, reason: str) -> None:
         if run == self.running:
@@ -112,6 +124,20 @@ class AcpAgent(Agent):
         if not self._replaying:
             for event in self._translator.update(update):
                 self._listener.emit(event)
+
+    def on_extension(self, method: str, params: object) -> None:
+        """A notification whose method starts with "_". A refused key is retried for minutes."""
+        retry = mapping(member(params, "message"))
+        if method != "_claude/sdkMessage" or retry.get("subtype") != "api_retry":
+            return
+        self._listener.heard()
+        self._refusals = self._refusals + 1 if retry.get("error_status") == 401 else 0
+        if self._refusals == _REFUSALS_TO_BELIEVE and self.running:
+            self._giving_up = asyncio.create_task(self._give_up(self.running))
+
+    async def _give_up(self, run: str) -> None:
+        with suppress(AgentFailure):
+            await self.cancel(run, "login refused")
 
     def on_permission(self, params: Json) -> Awaitable[PermissionOption | None]:
         return self._listener.ask(self._translator.permission(params, new_id("a")))

@@ -10,7 +10,7 @@ from threadfleet_core.errors import AgentFailure
 from threadfleet_core.events import PermissionOption
 from threadfleet_core.logs import log
 from threadfleet_core.tasks import Tasks
-from threadfleet_workers.backends.acp_agent import AcpAgent, Json
+from threadfleet_workers.backends.acp_agent import SESSION_META, AcpAgent, Json
 from threadfleet_workers.backends.acpx.host import Host
 from threadfleet_workers.backends.interface import Agent, Backend, Health, Launch, Listener
 
@@ -32,6 +32,7 @@ class AcpxAgent(AcpAgent):
             env=launch.env,
             resume=launch.resume,
             mcpServers=launch.mcp_servers,
+            meta=SESSION_META,
         )
         self.backend_session = opened["record"]
         return dict(opened["reply"])
@@ -55,6 +56,8 @@ class AcpxAgent(AcpAgent):
         elif "ask" in message:
             answer = self.on_permission(_one_of_each_kind(message["permission"]))
             self._answers.start(self._relay(message["ask"], answer))
+        elif "extension" in message:
+            self.on_extension(message["extension"], message.get("params"))
         elif isinstance(message.get("update"), dict):
             self.on_update(message["update"])
 
@@ -98,6 +101,7 @@ class AcpxBackend(Backend):
 
     async def _running_host(self) -> Host:
         async with self._starting:
-            if not (self._host and self._host.alive):
+            if not (self._host and await self._host.responds()):
+                await self.close()  # One that hangs would fail every session from now on.
                 self._host = await Host.start()
             return self._host

@@ -1,7 +1,8 @@
 // Relays between a worker and `acpx/runtime` in JSON lines. It decides nothing.
 //
 // In:  {id, agent, op, ...arguments}
-// Out: {id, result | error}, {agent, update}, {agent, ask, permission}, {agent, exit}
+// Out: {id, result | error}, {agent, update}, {agent, ask, permission}, {agent, exit},
+//      {agent, extension, params}
 import { createRequire } from "node:module";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
@@ -10,18 +11,35 @@ import { pathToFileURL } from "node:url";
 // A platform may signal every process at once. The worker needs us until it has handed over.
 process.on("SIGTERM", () => {});
 process.on("SIGINT", () => {});
-process.stdout.on("error", () => process.exit());
+// The worker has gone. Our process group holds its agents, and all that stayed with them.
+const endAll = () => process.kill(-process.pid, "SIGKILL");
+process.stdout.on("error", endAll);
+// An agent that outruns the worker must wait for it, or its output would pile up in our memory.
+process.stdout._handle.setBlocking(true);
+// acpx would copy each line that it cannot parse to the worker's log, whatever it holds.
+const complain = console.error;
+console.error = (what) => complain(String(what?.stack ?? what).slice(0, 2000));
 // One session's stray rejection must not end all the others.
 process.on("unhandledRejection", (error) => console.error(error));
 
 const entry = createRequire(join(process.argv[2], "package.json")).resolve("acpx/runtime");
 const { createAcpRuntime, createAgentRegistry } = await import(pathToFileURL(entry));
 
-const wellFormed = (_, value) => (typeof value === "string" ? value.toWellFormed() : value);
-const send = (message) => process.stdout.write(`${JSON.stringify(message, wellFormed)}\n`);
+// JSON.stringify escapes a surrogate only if it is alone, and the worker's parser refuses those.
+const wellFormed = (json) =>
+  json.replace(/\\(?:\\|ud[89a-f]..)/g, (escape) => (escape.length > 2 ? "\ufffd" : escape));
+const send = (message) => process.stdout.write(`${wellFormed(JSON.stringify(message))}\n`);
 
 // The only updates that acpx needs to see. The rest would just grow its record of the session.
 const RECORDED = new Set(["config_option_update", "current_mode_update"]);
+
+const OPENERS = ["session/new", "session/resume", "session/load"];
+
+// Each entry of `_meta` belongs to one agent's maker, and acpx may have written to it too.
+const merged = (theirs, ours) => ({
+  ...theirs,
+  ...Object.fromEntries(Object.entries(ours).map(([key, it]) => [key, { ...theirs?.[key], ...it }])),
+});
 
 class Agent {
   replies = new Map(); // the agent's own last reply to each method
@@ -32,7 +50,8 @@ class Agent {
     this.name = name;
   }
 
-  async open({ command, cwd, env, resume, mcpServers }) {
+  async open({ command, cwd, env, resume, mcpServers, meta }) {
+    this.meta = meta;
     let record;
     this.runtime = createAcpRuntime({
       cwd,
@@ -49,6 +68,7 @@ class Agent {
         onBeforeSpawn: () => {
           // acpx would restart a dead agent by itself, without the worker's options.
           if (this.handle) throw new Error("the agent has exited");
+          if (!agents.has(this.name)) throw new Error("the agent was closed while it opened");
         },
         onExit: ({ exitCode, signal }) => {
           if (this.handle) send({ agent: this.name, exit: signal ?? exitCode });
@@ -64,7 +84,7 @@ class Agent {
       mode: "persistent",
       resumeSessionId: resume ?? undefined,
     });
-    const reply = ["new", "resume", "load"].map((how) => this.replies.get(`session/${how}`));
+    const reply = OPENERS.map((method) => this.replies.get(method));
     return { record: this.handle.acpxRecordId, reply: reply.find(Boolean).result ?? {} };
   }
 
@@ -75,8 +95,14 @@ class Agent {
     const onAcpMessage = (direction, message) => {
       if (direction === "outbound") {
         if (message.method && "id" in message) methods.set(message.id, message.method);
+        // acpx has no option for this, and sends the frame after we have seen it.
+        if (OPENERS.includes(message.method)) {
+          message.params._meta = merged(message.params._meta, this.meta);
+        }
       } else if (message.method === "session/update") {
         send({ agent: this.name, update: message.params?.update });
+      } else if (String(message.method).startsWith("_") && !("id" in message)) {
+        send({ agent: this.name, extension: message.method, params: message.params });
       } else if (!message.method) {
         this.replies.set(methods.get(message.id), message);
         methods.delete(message.id);
@@ -159,4 +185,4 @@ async function serve({ id, agent: name, op, ...args }) {
 
 createInterface({ input: process.stdin })
   .on("line", (line) => serve(JSON.parse(line)))
-  .on("close", () => process.exit());
+  .on("close", endAll);

@@ -3,7 +3,9 @@
 import asyncio
 import itertools
 import os
+import signal
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, Self
 
@@ -16,6 +18,7 @@ from threadfleet_workers.backends.acp_agent import AcpError, Json
 
 # Above acpx's own limit of 64 MiB for one message, which fails only the turn that passes it.
 LONGEST_LINE = 1 << 28
+PING_PATIENCE = 10
 
 
 class Host:
@@ -64,6 +67,12 @@ class Host:
         finally:
             del self._replies[number]
 
+    async def responds(self) -> bool:
+        with suppress(AgentFailure, TimeoutError):
+            await asyncio.wait_for(self.call("", "ping"), PING_PATIENCE)
+            return True
+        return False
+
     async def close(self) -> None:
         self._reader.cancel()
         await asyncio.wait([self._reader])
@@ -79,8 +88,8 @@ class Host:
                     log.exception("acpx_message_dropped")
             log.error("acpx_host_exited", pid=self._process.pid)
         finally:
-            if self._process.returncode is None:
-                self._process.kill()
+            with suppress(ProcessLookupError):  # The agents are in its process group.
+                os.killpg(self._process.pid, signal.SIGKILL)
             for reply in self._replies.values():
                 if not reply.done():
                     reply.set_exception(AgentFailure(Cause.BACKEND_DOWN, "the acpx host exited"))
