@@ -72,7 +72,10 @@ class Courier:
         api = self.api(to)
         await self._wait_for_permit(to, priority, creates)
         response = await api.send(request)
-        if response.status in (401, 429):
+        is_locked_out = (
+            response.status == 401 and response.data.get("code") != ErrorCode.WRONG_WEBHOOK_TOKEN
+        )
+        if is_locked_out or response.status == 429:
             raise self._back_off(to, response, priority)
         if writes:
             self._note_headers(to, response.headers)

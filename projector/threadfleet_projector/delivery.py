@@ -2,7 +2,6 @@
 
 import asyncio
 from collections.abc import Mapping
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 from structlog.contextvars import bind_contextvars
@@ -21,7 +20,7 @@ from threadfleet_projector.rendering import render
 from threadfleet_projector.schedule import Step, steps
 from threadfleet_projector.setbacks import Setbacks
 from threadfleet_projector.threads import open_thread
-from threadfleet_projector.voices import Webhook
+from threadfleet_projector.webhooks import Webhooks
 from threadfleet_projector.writer import Writer
 
 # With this many messages unsent, further events wait in their stream.
@@ -37,7 +36,7 @@ class Context:
     store: Store
     apis: Mapping[str, DiscordApi]
     stopping: asyncio.Event
-    webhooks: dict[Conversation, Webhook] = field(default_factory=dict)
+    webhooks: Webhooks = field(default_factory=Webhooks)
 
 
 async def deliver(context: Context, claim: Claim) -> None:
@@ -58,9 +57,7 @@ class _Delivery:
         ledger = self._ledger
         if ledger.in_flight:
             log.warning("delivery_taken_over", key=ledger.in_flight)
-            ledger.contest(ledger.in_flight)
-            if sent := ledger.sent.get(ledger.in_flight):
-                sent.digest = ""
+            self._writer.lose_track(ledger.in_flight)
             ledger.in_flight = ""
         try:
             while True:
@@ -114,6 +111,7 @@ class _Delivery:
     async def _perform(self, step: Step) -> None:
         ledger, courier = self._ledger, self._courier
         if step.kind == "rewrite":
+            ledger.contested[step.subject].rewrite_at = None
             ledger.rewrite(step.subject)
             return
         to = Conversation.parse(step.to)
@@ -122,11 +120,7 @@ class _Delivery:
         elif step.kind == "type":
             await courier.send(to, Request("POST", f"/channels/{to.id}/typing"), step.priority)
         elif step.kind == "delete":
-            with suppress(Rejected):
-                await courier.send(
-                    to, Request("DELETE", f"/channels/{to.id}/messages/{step.subject}")
-                )
-            ledger.strays.remove((step.to, step.subject))
+            await self._writer.delete_stray(step.subject)
         elif ledger.opening:
             await open_thread(ledger.opening, self._context.store, courier, self._writer)
 

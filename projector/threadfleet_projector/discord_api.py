@@ -12,12 +12,15 @@ import orjson
 from threadfleet_projector.rendering import Attachment
 
 USER_AGENT = "DiscordBot (threadfleet, 0.1)"
+# A proxy that answers like this has judged the request, and would do so again.
+_PROXY_VERDICTS = (403, 413, 429)
 
 
 class ErrorCode(IntEnum):
     UNKNOWN_CHANNEL = 10003
     UNKNOWN_MESSAGE = 10008
     UNKNOWN_WEBHOOK = 10015
+    WRONG_WEBHOOK_TOKEN = 50027
     THREAD_ARCHIVED = 50083
     THREAD_EXISTS = 160004
     THREAD_LOCKED = 160005
@@ -42,12 +45,11 @@ class Response:
 
 
 class Unanswered(Exception):
-    """No word from Discord itself. Unless `never_sent`, the request may have taken effect."""
+    """No word from Discord itself. Unless `never_sent`, the request may yet take effect."""
 
-    def __init__(self, reason: str, *, never_sent: bool = False, timed_out: bool = False) -> None:
+    def __init__(self, reason: str, *, never_sent: bool = False) -> None:
         super().__init__(reason)
         self.never_sent = never_sent
-        self.timed_out = timed_out  # so it may take effect even yet
 
 
 class DiscordApi:
@@ -70,19 +72,16 @@ class DiscordApi:
                 content = await response.read()
         except (aiohttp.ClientError, TimeoutError) as error:
             # Only the kind: an error's text can hold the address, and a webhook's is a secret.
-            raise Unanswered(
-                type(error).__name__,
-                never_sent=isinstance(error, aiohttp.ClientConnectorError),
-                timed_out=isinstance(error, TimeoutError),
-            ) from None
+            never_sent = isinstance(error, aiohttp.ClientConnectorError)
+            raise Unanswered(type(error).__name__, never_sent=never_sent) from None
         if response.status >= 500 or response.status == 408:
             raise Unanswered(f"HTTP {response.status}")
         try:
             data = orjson.loads(content) if content else {}
         except orjson.JSONDecodeError:  # a proxy's page, such as Cloudflare's
-            if response.status != 429:
+            if response.status not in _PROXY_VERDICTS:
                 raise Unanswered(f"HTTP {response.status} without JSON") from None
-            data = {"global": True}
+            data = {"global": response.status == 429}
         return Response(response.status, data, response.headers)
 
 

@@ -10,6 +10,7 @@ from threadfleet_projector.rendering import Body, Post, RenderState
 
 VoiceName = Literal["bot", "webhook", "forum"]
 MOST_CONTESTED = 20
+ASIDE = "!"  # ends the key of a remark about delivery itself
 
 
 def digest(body: Body) -> str:
@@ -39,12 +40,20 @@ class Contested(BaseModel):
     rewrite_at: float | None = None
 
 
+class Stray(BaseModel):
+    """A duplicate to delete."""
+
+    to: str
+    voice: VoiceName
+
+
 class Stall(BaseModel):
     """A conversation that cannot be written to just now."""
 
     until: float = 0
     since: float = 0  # its first failure in a row
     failures: int = 0
+    denied: bool = False  # rather than out of reach
     dropped: int = 0  # messages given up on, which it has not been told about
 
 
@@ -60,7 +69,7 @@ class Ledger(BaseModel):
     intent: Intent | None = None
     in_flight: str = ""  # the key being written. Found set, its writer never came back.
     contested: dict[str, Contested] = {}
-    strays: list[tuple[str, str]] = []  # duplicates to delete, by conversation and id
+    strays: dict[str, Stray] = {}  # by message id
     remade: dict[str, int] = {}  # how often a key's message has been deleted under us
     refused: list[str] = []  # keys whose content Discord has turned down
     stalls: dict[str, Stall] = {}
@@ -84,7 +93,7 @@ class Ledger(BaseModel):
         elif post.final:
             self._forget(post.key)
 
-    def contest(self, key: str, *, rewrite_at: float | None = None) -> None:
+    def contest(self, key: str, rewrite_at: float | None) -> None:
         self.contested.setdefault(key, Contested()).rewrite_at = rewrite_at
         if len(self.contested) > MOST_CONTESTED:
             oldest = next(iter(self.contested))
@@ -97,7 +106,6 @@ class Ledger(BaseModel):
 
     def rewrite(self, key: str) -> None:
         sent, last = self.sent.get(key), self.contested[key].last
-        self.contested[key].rewrite_at = None
         if sent and last:
             sent.digest = ""
             self.outbox.setdefault(key, last)
@@ -108,17 +116,17 @@ class Ledger(BaseModel):
         if repair.message_id == self.sent[repair.key].id:
             self.rewrite(repair.key)
         elif all(repair.message_id != sent.id for sent in self.sent.values()):
-            self.strays.append((to, repair.message_id))
+            self.strays[repair.message_id] = Stray(to=to, voice=self.sent[repair.key].voice)
 
     def abandon(self, to: str) -> int:
-        """Drop all that waits for a conversation. Returns how many messages that was."""
+        """Drop all that waits for a conversation. Returns how many messages are lost for good."""
         waiting = [post for post in self.outbox.values() if post.to == to]
         for post in waiting:
             self.close(post)
-        self.strays = [stray for stray in self.strays if stray[0] != to]
+        self.strays = {message: it for message, it in self.strays.items() if it.to != to}
         if self.intent and self.intent.post.to == to:
             self.intent = None
-        return len(waiting)
+        return sum(post.final and not post.key.endswith(ASIDE) for post in waiting)
 
     def _forget(self, key: str) -> None:
         self.sent.pop(key, None)

@@ -59,10 +59,13 @@ class Projector:
     async def run(self) -> None:
         store = self._context.store
         ready = store.listen(Key.READY.under(store.prefix), self._on_ready, self._look_in)
-        async with alongside(ready, self._claim_work(), keep_up(store)):
-            log.info("projector_started")
-            await self._context.stopping.wait()
-            await self._deliveries.finish(STOP_PATIENCE)
+        try:
+            async with alongside(ready, self._claim_work(), keep_up(store)):
+                log.info("projector_started")
+                await self._context.stopping.wait()
+                await self._deliveries.finish(STOP_PATIENCE)
+        finally:
+            await self._deliveries.finish()
 
     def _on_ready(self, millis: str) -> None:
         self._look_in(float(millis) / 1000)

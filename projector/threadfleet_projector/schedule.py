@@ -43,10 +43,11 @@ def steps(ledger: Ledger) -> Iterator[Step]:
             yield Step(free_at(post.to), "write", post.to, key)
     yield from lazy
 
-    for to, message in ledger.strays:
-        yield Step(free_at(to), "delete", to, message)
+    for message, stray in ledger.strays.items():
+        yield Step(free_at(stray.to), "delete", stray.to, message)
     for key, contested in ledger.contested.items():
         if contested.rewrite_at:
             yield Step(contested.rewrite_at, "rewrite", "", key)
-    if (to := ledger.render.typing_in) and not ledger.outbox:
+    to = ledger.render.typing_in
+    if to and not ledger.outbox and not (to in ledger.stalls and ledger.stalls[to].denied):
         yield Step(max(free_at(to), ledger.typing_at), "type", to, priority="optional")

@@ -6,7 +6,7 @@ from threadfleet_core.store import Store
 from threadfleet_core.tasks import backoff
 from threadfleet_projector.courier import Courier, Later, Rejected
 from threadfleet_projector.discord_api import ErrorCode, Unanswered
-from threadfleet_projector.ledger import Stall
+from threadfleet_projector.ledger import ASIDE, Stall
 from threadfleet_projector.rendering import Body, Post
 from threadfleet_projector.schedule import Step
 
@@ -42,22 +42,25 @@ class Setbacks:
         if isinstance(setback, Unanswered):
             has_nonce = not ledger.intent or ledger.intent.voice == "bot"
             first = 0.05 if has_nonce else HISTORY_LAG
-            self._stall(step, first, LONGEST_OUTAGE_WAIT, give_up=self._settings.store.retention)
+            self._stall(step, first, LONGEST_OUTAGE_WAIT, denied=False)
         elif setback.code == ErrorCode.UNKNOWN_CHANNEL:
             self._abandon(step.to)
             await self._store.bindings.close_session(Conversation.parse(step.to), "deleted")
         elif setback.is_denial:
-            self._stall(step, 1, LONGEST_DENIAL_WAIT, give_up=self._settings.discord.give_up)
+            self._stall(step, 1, LONGEST_DENIAL_WAIT, denied=True)
         else:
             self._leave_out(step, setback)
 
-    def _stall(self, step: Step, first: float, longest: float, *, give_up: float) -> None:
+    def _stall(self, step: Step, first: float, longest: float, *, denied: bool) -> None:
         stall, now = self._ledger.stalls.setdefault(step.to, Stall()), self._claim.now()
+        if denied and not stall.denied:  # An outage before it does not count against its time.
+            stall.since, stall.failures, stall.denied = 0, 0, True
         stall.since, stall.failures = stall.since or now, stall.failures + 1
+        give_up = self._settings.discord.give_up if denied else self._settings.store.retention
+        stall.until = now + backoff(stall.failures, first=first, longest=min(longest, give_up))
         if now - stall.since < give_up:
-            wait = backoff(stall.failures, first=first, longest=longest)
-            stall.until = min(now + wait, stall.since + give_up)
-        else:  # From now on each batch gets one try, so that nothing piles up.
+            stall.until = min(stall.until, stall.since + give_up)
+        else:  # From now on, what gathers between two tries gets only one, so nothing piles up.
             stall.dropped += self._abandon(step.to)
 
     def _abandon(self, to: str) -> int:
@@ -70,7 +73,7 @@ class Setbacks:
     def _leave_out(self, step: Step, rejection: Rejected) -> None:
         """Discord will not take this content. A later version of the message may do better."""
         ledger, post = self._ledger, self._ledger.outbox[step.subject]
-        is_first = post.key not in ledger.refused and not post.key.endswith("!")
+        is_first = post.key not in ledger.refused and not post.key.endswith(ASIDE)
         ledger.refused += [post.key] * is_first
         ledger.close(post)
         ledger.quiet_until = self._claim.now() + self._settings.stream.coalesce
@@ -80,4 +83,4 @@ class Setbacks:
             self._say(step, post.key, f"⚠ {who} part of the output here (code {rejection.code}).")
 
     def _say(self, step: Step, about: str, text: str) -> None:
-        self._ledger.add(Post(key=f"{about}!", to=step.to, body=Body(content=text), final=True))
+        self._ledger.add(Post(key=about + ASIDE, to=step.to, body=Body(content=text), final=True))

@@ -3,13 +3,14 @@
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any
 
 from threadfleet_core.conversations import Conversation
 from threadfleet_core.store.deliveries import Priority
 from threadfleet_projector.courier import Courier
 from threadfleet_projector.discord_api import Request
 from threadfleet_projector.rendering import Body
+from threadfleet_projector.webhooks import Webhook, Webhooks
 
 Json = dict[str, Any]
 
@@ -17,8 +18,6 @@ SUPPRESS_EMBEDS = 1 << 2
 DISCORD_EPOCH = 1_420_070_400
 CLOCK_SKEW = 60
 HISTORY_PAGE = 100
-WEBHOOK_NAME = "Threadfleet"
-_THREAD_TYPES = (10, 11, 12)
 
 
 def message_json(body: Body) -> Json:
@@ -48,8 +47,11 @@ class Voice(ABC):
         return str(created["id"])
 
     async def edit(self, message: str, body: Body, priority: Priority) -> None:
-        request = await self._edition(message, body)
+        request = await self._about(message, "PATCH", message_json(body))
         await self._courier.send(self._to, request, priority, writes=True)
+
+    async def delete(self, message: str) -> None:
+        await self._courier.send(self._to, await self._about(message, "DELETE"))
 
     @abstractmethod
     async def find(self, since: float) -> str | None:
@@ -58,12 +60,13 @@ class Voice(ABC):
     @abstractmethod
     async def _creation(self, body: Body, nonce: str) -> Request: ...
 
-    async def _edition(self, message: str, body: Body) -> Request:
-        return Request("PATCH", f"/channels/{self._to.id}/messages/{message}", message_json(body))
+    async def _about(self, message: str, method: str, json: Json | None = None) -> Request:
+        return Request(method, f"/channels/{self._to.id}/messages/{message}", json)
 
     def _known_until(self, since: float) -> int:
         """All that we made here up to this id is accounted for, and only one create is in doubt."""
-        return max(int(self._courier.last_message or 0), snowflake_at(since - CLOCK_SKEW))
+        first = int(self._to.id)  # a forum post's first message has the post's own id
+        return max(first, int(self._courier.last_message or 0), snowflake_at(since - CLOCK_SKEW))
 
     async def _search_history(self, since: float, is_ours: Callable[[Json], bool]) -> str | None:
         after = snowflake_at(since - CLOCK_SKEW)
@@ -121,56 +124,28 @@ class ForumVoice(Voice):
         return Request("POST", f"/channels/{self._to.id}/threads", json)
 
 
-class Webhook(NamedTuple):
-    id: str
-    token: str
-    query: dict[str, str]
-
-
 class WebhookVoice(Voice):
-    """Posts under the agent's own name. `known` caches webhooks, whose tokens stay out of Redis."""
+    """Posts under the agent's own name."""
 
-    def __init__(
-        self, courier: Courier, to: Conversation, known: dict[Conversation, Webhook]
-    ) -> None:
+    def __init__(self, courier: Courier, to: Conversation, webhooks: Webhooks) -> None:
         super().__init__(courier, to)
-        self._known = known
-
-    async def webhook(self) -> Webhook:
-        if self._to not in self._known:
-            self._known[self._to] = await self._look_up()
-        return self._known[self._to]
+        self._webhooks = webhooks
 
     async def find(self, since: float) -> str | None:
-        webhook = await self.webhook()
+        webhook = await self._webhook()
         return await self._search_history(since, lambda it: it.get("webhook_id") == webhook.id)
 
     async def _creation(self, body: Body, nonce: str) -> Request:
-        webhook, name = await self.webhook(), self._courier.claim.agent
+        webhook, name = await self._webhook(), self._courier.claim.agent
         agent = self._courier.settings.agents.get(name)
         name = re.sub("(?i)discord|clyde", "agent", (agent and agent.title) or name)[:80]
         json = message_json(body) | {"username": name}
         json |= {"avatar_url": agent.avatar} if agent and agent.avatar else {}
-        path = f"/webhooks/{webhook.id}/{webhook.token}"
-        return Request("POST", path, json, body.files, webhook.query | {"wait": "true"})
+        return Request("POST", webhook.path, json, body.files, webhook.query | {"wait": "true"})
 
-    async def _edition(self, message: str, body: Body) -> Request:
-        webhook = await self.webhook()
-        path = f"/webhooks/{webhook.id}/{webhook.token}/messages/{message}"
-        return Request("PATCH", path, message_json(body), query=webhook.query)
+    async def _about(self, message: str, method: str, json: Json | None = None) -> Request:
+        webhook = await self._webhook()
+        return Request(method, f"{webhook.path}/messages/{message}", json, query=webhook.query)
 
-    async def _look_up(self) -> Webhook:
-        send, to = self._courier.send, self._to
-        bot = await self._courier.bot_id(to)
-        channel = await send(to, Request("GET", f"/channels/{to.id}"))
-        in_thread = channel["type"] in _THREAD_TYPES
-        path = f"/channels/{channel['parent_id'] if in_thread else to.id}/webhooks"
-        for attempt in (Request("GET", path), Request("POST", path, {"name": WEBHOOK_NAME})):
-            answer = await send(to, attempt)
-            listed = answer if isinstance(answer, list) else await send(to, Request("GET", path))
-            ours = [it for it in listed if it.get("token") and it.get("user", {}).get("id") == bot]
-            if ours:
-                break
-        # Two projectors may each have made one. Both then use the older.
-        oldest = min(ours or [answer], key=lambda each: int(each["id"]))
-        return Webhook(oldest["id"], oldest["token"], {"thread_id": to.id} if in_thread else {})
+    async def _webhook(self) -> Webhook:
+        return await self._webhooks.of(self._to, self._courier)

@@ -1,23 +1,25 @@
 """Makes one message look like its post: created exactly once, then edited."""
 
 import hashlib
+from contextlib import suppress
 
 from threadfleet_core.conversations import Conversation
 from threadfleet_core.events import Repair
-from threadfleet_core.logs import log
 from threadfleet_core.store.deliveries import Priority
 from threadfleet_projector.courier import Courier, Later, Rejected
 from threadfleet_projector.discord_api import ErrorCode, Request, Unanswered
 from threadfleet_projector.ledger import Intent, Sent, VoiceName, digest
 from threadfleet_projector.rendering import Body, Post
 from threadfleet_projector.rendering.posts import MAX_CONTENT
-from threadfleet_projector.voices import BotVoice, ForumVoice, Voice, Webhook, WebhookVoice
+from threadfleet_projector.voices import BotVoice, ForumVoice, Voice, WebhookVoice
+from threadfleet_projector.webhooks import NoWebhook, Webhooks
 
 _NO_FILES = "\n-# ⚠ Its file is missing: the bot may not attach files here."
+_GONE = (ErrorCode.UNKNOWN_MESSAGE, ErrorCode.UNKNOWN_WEBHOOK, ErrorCode.WRONG_WEBHOOK_TOKEN)
 
 
 class Writer:
-    def __init__(self, courier: Courier, webhooks: dict[Conversation, Webhook]) -> None:
+    def __init__(self, courier: Courier, webhooks: Webhooks) -> None:
         self.last_write: tuple[str, Repair] | None = None
         """Where we last wrote, and what to ask for should our claim turn out to have ended."""
         self._courier, self._ledger, self._claim = courier, courier.ledger, courier.claim
@@ -32,19 +34,38 @@ class Writer:
                 await self._create(post, priority, voice)
             elif ledger.sent[post.key].digest != digest(post.body):
                 await self._edit(post, priority)
+        except NoWebhook:
+            self._start_over(post)
         except Rejected as rejection:
-            if rejection.code not in (ErrorCode.UNKNOWN_MESSAGE, ErrorCode.UNKNOWN_WEBHOOK):
+            if rejection.code not in _GONE:
                 raise
-            # Someone deleted it. What it has yet to say goes into a new message.
-            self._webhooks.pop(Conversation.parse(post.to), None)
-            self._settle(post.to, None)
-            ledger.sent.pop(post.key, None)
-            ledger.remade[post.key] = ledger.remade.get(post.key, 0) + 1
-            return
+            self._webhooks.forget(Conversation.parse(post.to))
+            self._start_over(post)
+        else:
+            if ledger.sent[post.key].digest == digest(post.body):
+                ledger.close(post)
         finally:
             ledger.in_flight = ""
-        if ledger.sent[post.key].digest == digest(post.body):
-            ledger.close(post)
+
+    def lose_track(self, key: str) -> None:
+        """An edit that may yet land is written over, once it has had time to."""
+        rewrite_at = None
+        if sent := self._ledger.sent.get(key):
+            sent.digest = ""
+            rewrite_at = self._claim.now() + self._courier.settings.discord.nonce_window
+        self._ledger.contest(key, rewrite_at)
+
+    async def delete_stray(self, message: str) -> None:
+        stray = self._ledger.strays[message]
+        with suppress(Rejected, NoWebhook):
+            await self._voice(stray.voice, stray.to).delete(message)
+        del self._ledger.strays[message]
+
+    def _start_over(self, post: Post) -> None:
+        """Its message is gone or out of reach. What it has yet to say goes into a new one."""
+        self._settle(post.to, None)
+        self._ledger.sent.pop(post.key, None)
+        self._ledger.remade[post.key] = self._ledger.remade.get(post.key, 0) + 1
 
     async def _create(self, post: Post, priority: Priority, name: VoiceName | None) -> None:
         ledger, now = self._ledger, self._claim.now()
@@ -83,20 +104,19 @@ class Writer:
         sent = self._ledger.sent[post.key]
         voice, to = self._voice(sent.voice, post.to), Conversation.parse(post.to)
         try:
-            await voice.edit(sent.id, post.body, priority)
+            try:
+                await voice.edit(sent.id, post.body, priority)
+            except Rejected as rejection:
+                if rejection.code != ErrorCode.THREAD_ARCHIVED:
+                    raise
+                reopening = Request("PATCH", f"/channels/{to.id}", {"archived": False})
+                await self._courier.send(to, reopening)
+                await voice.edit(sent.id, post.body, "urgent")
         except Unanswered as failure:
-            sent.digest = ""
-            if failure.timed_out:
-                window = self._courier.settings.discord.nonce_window
-                self._ledger.contest(post.key, rewrite_at=self._claim.now() + window)
+            if not failure.never_sent:
+                self.lose_track(post.key)
+                self.last_write = post.to, Repair(key=post.key, message_id=sent.id)
             raise
-        except Rejected as rejection:
-            if rejection.code != ErrorCode.THREAD_ARCHIVED:
-                raise
-            await self._courier.send(
-                to, Request("PATCH", f"/channels/{to.id}", {"archived": False})
-            )
-            await voice.edit(sent.id, post.body, "urgent")
         sent.digest = digest(post.body)
         self._wrote(post, sent.id)
 
@@ -104,9 +124,8 @@ class Writer:
         if not post.from_agent or self._courier.settings.stream.identity == "bot":
             return "bot"
         try:
-            await WebhookVoice(self._courier, Conversation.parse(post.to), self._webhooks).webhook()
-        except Rejected as rejection:
-            log.warning("webhook_unavailable", thread=post.to, reason=str(rejection))
+            await self._webhooks.of(Conversation.parse(post.to), self._courier)
+        except NoWebhook:
             return "bot"
         return "webhook"
 
