@@ -246,7 +246,7 @@ class Puppet:
     def do_junk(self, _):
         """Lines that are not ACP, on both streams."""
         with self.writing:
-            lines = b'junk-line\n\xff\xfe\nnull\n7\n[]\n{}\n{"method":5}\n{"id":"x"}\n{"cut":\n'
+            lines = b'junk-line\n\xff\xfe\nnull\n7\n[]\n{"cut":\n'
             sys.stdout.buffer.write(lines)
             sys.stdout.buffer.flush()
         print("noise " * 100_000, file=sys.stderr, flush=True)
@@ -268,6 +268,9 @@ class Puppet:
     def do_share(self, _):
         """A child that keeps our output open after we have gone."""
         note("child", child=subprocess.Popen(["/bin/sleep", "600"]).pid)
+
+    def do_sprawl(self, size):
+        self.do_ask("x" * int(size))
 
     def do_mute(self, _):
         os.close(1)

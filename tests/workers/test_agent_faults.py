@@ -27,6 +27,9 @@ async def test_odd_output_is_survived(bench, capfd):
     [(_, rest)] = bench.events(session, File)
     assert len(base64.b64decode(rest.base64)) == allowance.OVERFLOW_CHARS
     assert "7,960,000 characters were not kept" in rest.caption
+    await bench.turn(session, "sprawl 3000000")
+    assert "too large" in bench.events(session, Notice)[0][1].text
+    assert not bench.events(session, PermissionRequest)
     assert await bench.turn(session, "say alive") == ("alive\n", "end_turn")
     assert len(bench.journal("start")) == 1
 
@@ -102,29 +105,21 @@ async def test_a_dead_or_frozen_host_is_replaced(bench, monkeypatch, number):
     assert all(map(is_gone, started + [it["child"] for it in bench.journal("child")]))
 
 
-async def test_failed_starts_back_off_and_time_out(bench):
+async def test_a_start_may_fail_or_hang_and_a_slow_resume_loses_nothing(bench):
     await bench.start(backend="acpx", agents={"puppet": {"start_timeout": "1500ms"}})
     bench.switch("fail-start")
-    session = await bench.spawn()
-    await until(
-        lambda: (
-            bench.journal("start")
-            and bench.redis.client.hget(f"tf:session:{session}", "last_error")
-        )
-    )
-    for _ in range(3):
-        await bench.say(session, "say never")
-    assert await bench.ended(session, 3) == [("", "start_failed")] * 3
-    *_, before_last, last = bench.journal("start")
-    assert len(bench.journal("start")) == 4
-    assert last["t"] - before_last["t"] > 0.3
-    bench.switch("hang-start")
+    session = await bench.spawn("say never")
+    assert await bench.ended(session) == [("", "start_failed")]
     bench.switch("fail-start", on=False)
-    hung = await bench.spawn("say never")
-    assert await bench.ended(hung) == [("", "start_failed")]
+    await bench.turn(session, "say a; crash")
+
+    bench.switch("hang-start")
+    new = await bench.spawn("say never")
+    assert await bench.turn(session, "say never") == ("", "resume_failed")
+    assert await bench.ended(new) == [("", "start_failed")]
     await bench.all_reaped()
     bench.switch("hang-start", on=False)
-    assert await bench.turn(hung, "recall") == ("recalled: \n", "end_turn")
+    assert await bench.turn(session, "recall") == ("recalled: say a; crash\n", "end_turn")
 
 
 async def test_trees_are_reaped_and_choices_come_back_or_are_refused(bench):

@@ -8,6 +8,7 @@ OVERFLOW_CHARS = 2_000_000
 FILE_BYTES = 8_000_000
 PROGRESS_EVENTS = 5000
 ENDLESS_CHARS = 50_000_000
+ENDLESS_EVENTS = 500_000
 LAST_WORDS = 8000
 
 
@@ -25,7 +26,7 @@ class Allowance:
 
     @property
     def is_endless(self) -> bool:
-        return sum(self._chars.values()) > ENDLESS_CHARS
+        return sum(self._chars.values()) > ENDLESS_CHARS or self._progress > ENDLESS_EVENTS
 
     def admit(self, event: Payload) -> Payload | None:
         """The event, or as much of it as fits."""

@@ -5,7 +5,7 @@ import time
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from threadfleet_core.events import PermissionOption, PermissionRequest
+from threadfleet_core.events import Notice, PermissionOption, PermissionRequest
 from threadfleet_core.logs import log
 from threadfleet_core.policy import automatic_answer
 from threadfleet_core.settings.agents import Permissions
@@ -14,6 +14,9 @@ from threadfleet_workers.outlet import Outlet
 
 Answer = asyncio.Future[PermissionOption | None]
 MOST_OPEN = 25
+# A request is stored whole, since nobody can approve what they cannot read.
+LARGEST_REQUEST = 2_000_000
+_TOO_LARGE = Notice(text="A permission request was denied, because it was too large to show.")
 
 
 class _Open(NamedTuple):
@@ -36,6 +39,9 @@ class Approvals:
         kind = automatic_answer(self._rule, request)
         if not kind and (len(self.open) >= MOST_OPEN or not request.options):
             kind = "reject_once"
+        if not kind and len(request.to_json()) > LARGEST_REQUEST:
+            kind = "reject_once"
+            self._outlet.put(_TOO_LARGE)
         if kind:
             log.info("approval_decided", outcome=kind, by="rule", tool=request.kind)
             answer.set_result(_option(request, kind))

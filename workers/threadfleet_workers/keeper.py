@@ -56,9 +56,11 @@ class Keeper:
                 agent = self.agent = self.agent or await self._start(session)
                 await self._apply(agent, session, settings.options | session.options)
         except TimeoutError:
+            was_resuming = not self.agent and session.progress == "answered"
             await self.stop(failed=True)
+            cause = Cause.RESUME_FAILED if was_resuming else Cause.START_FAILED
             hint = f"It took longer than `agents.{session.agent}.start_timeout`."
-            raise AgentFailure(Cause.START_FAILED, hint=hint) from None
+            raise AgentFailure(cause, hint=hint) from None
         except AgentFailure as failure:
             if failure.cause is not Cause.OPTION_REFUSED:
                 await self.stop(failed=True)

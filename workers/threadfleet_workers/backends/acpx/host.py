@@ -88,7 +88,7 @@ class Host:
                     log.exception("acpx_message_dropped")
             log.error("acpx_host_exited", pid=self._process.pid)
         finally:
-            with suppress(ProcessLookupError):  # The agents are in its process group.
+            with suppress(OSError):  # The agents are in its process group.
                 os.killpg(self._process.pid, signal.SIGKILL)
             for reply in self._replies.values():
                 if not reply.done():

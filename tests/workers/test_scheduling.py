@@ -1,0 +1,209 @@
+"""Who gets a session and when, with agents that cost nothing."""
+
+import asyncio
+import time
+from collections import Counter
+
+from tests.support.waiting import until
+from threadfleet_core.errors import AgentFailure, Cause
+from threadfleet_core.events import Notice, TextDelta, ToolCall
+from threadfleet_workers import activations, allowance, keeper, line, roster
+from threadfleet_workers.keeper import Keeper
+
+
+async def test_new_workers_share_the_load_and_long_jobs_hide_no_others(bench):
+    await bench.start(limits={"sessions_per_user": 200, "sessions_per_worker": 41})
+    first = [await bench.spawn("hold") for _ in range(20)]
+    await until(lambda: len(bench.echo.prompts) == 20)
+    await bench.add_worker()
+    await bench.add_worker()
+    later = []
+    for _ in range(30):
+        later.append(await bench.spawn("hold"))
+        await until(lambda: bench.holder(later[-1]))
+    shares = Counter(map(bench.holder, later))
+    assert shares.pop(bench.holder(first[0]), 0) <= 4  # a poll may get there first
+    assert min(shares.values()) >= 12
+
+    for _ in range(70):
+        await bench.spawn("hold")
+    await until(lambda: len(bench.echo.prompts) == 120)
+    assert bench.redis.client.keys("arq:*") + bench.redis.client.keys("tf:activations") == []
+    for agent in bench.echo.agents:
+        agent.released.set()
+
+
+async def test_a_full_worker_evicts_the_longest_idle_and_a_full_fleet_queues(bench):
+    await bench.start(limits={"sessions_per_worker": 2})
+    old, recent, new = [await bench.spawn() for _ in range(3)]
+    for session in (old, recent, new):
+        assert await bench.turn(session, "hello") == ("hello", "end_turn")
+    assert set(bench.echo.running()) == {recent, new}
+
+    await bench.say(old, "hold")
+    await bench.say(new, "hold")
+    await until(lambda: bench.echo.prompts.count("hold") == 2)
+    assert bench.echo.running()[old].launch.resume
+    await bench.say(recent, "waited")
+    [(_, notice)] = await until(lambda: bench.events(recent, Notice))
+    assert "Every worker is busy" in notice.text
+    assert set(bench.echo.running()) == {old, new}
+    bench.echo.running()[old].released.set()
+    assert (await bench.ended(recent, 2, timeout=1.5))[1] == ("waited", "end_turn")
+    await bench.cancel(new)
+
+
+async def test_no_wake_up_is_lost_while_actors_come_and_go(bench):
+    await bench.start(runtime={"ttl": "1ms"})
+    session = await bench.spawn()
+    for number in range(15):
+        assert await bench.turn(session, str(number)) == (str(number), "end_turn")
+        await asyncio.sleep(number / 500)  # aims at each moment of the actor's leaving
+    assert len(bench.echo.agents) > 1
+
+
+async def test_an_outage_costs_no_slot_and_a_dead_claim_hides_no_job(bench, monkeypatch):
+    monkeypatch.setattr(activations, "POLL_INTERVAL", 0.05)
+    worker = await bench.start(limits={"sessions_per_worker": 1})
+    bench.redis.kill()
+    for _ in range(20):
+        await worker._activations.start_jobs([b"unreachable"])
+    await until(lambda: worker._context.store.link.problem)
+    bench.redis.start()
+    assert await bench.ended(await bench.spawn("back")) == [("back", "end_turn")]
+
+    async def die(*_):
+        monkeypatch.undo()
+
+    monkeypatch.setattr(worker._activations, "run_job", die)
+    assert await bench.ended(await bench.spawn("again"), timeout=3) == [("again", "end_turn")]
+
+
+async def test_a_job_that_waits_long_for_its_slot_is_not_dropped(bench, monkeypatch):
+    monkeypatch.setattr(activations, "POLL_INTERVAL", 0.05)
+    worker = await bench.start()
+    worker._activations.in_progress_timeout_s = 0.01
+    activate, calls = worker._roster.activate, []
+
+    async def slow_to_refuse(session, job):
+        calls.append(job)
+        await asyncio.sleep(0.3)
+        calls.remove(job)
+        overlaps.append(len(calls))
+        return len(overlaps) > 2 and await activate(session, job)
+
+    overlaps = []
+    monkeypatch.setattr(worker._roster, "activate", slow_to_refuse)
+    assert await bench.ended(await bench.spawn("kept"), timeout=5) == [("kept", "end_turn")]
+    assert not any(overlaps)
+
+
+async def test_a_stuck_actor_is_replaced_and_cannot_end_its_successor(bench, monkeypatch):
+    monkeypatch.setattr(line, "LONGEST_WAIT", 0.1)
+    monkeypatch.setattr(roster, "STUCK_AFTER", 0.8)
+    await bench.start(recovery={"lease": "2s"})
+    session = await bench.spawn("first")
+    await bench.ended(session)
+    look_after, unstuck = Keeper.look_after, asyncio.Event()
+
+    async def stick(*_):
+        monkeypatch.setattr(Keeper, "look_after", look_after)
+        try:
+            await asyncio.Future()
+        finally:
+            await unstuck.wait()
+
+    monkeypatch.setattr(Keeper, "look_after", stick)
+    await until(lambda: Keeper.look_after is look_after)
+    await bench.say(session, "hold")
+    await until(lambda: "hold" in bench.echo.prompts)
+    stuck, successor = bench.echo.agents
+    unstuck.set()
+    await until(lambda: not stuck.alive)
+    await asyncio.sleep(0.3)  # for what must not happen
+    successor.released.set()
+    assert (await bench.ended(session, 2))[1] == ("hold", "end_turn")
+
+
+async def test_a_worker_past_its_deadline_stops_its_own_agents_and_rejoins(bench):
+    worker = await bench.start(recovery={"lease": "2s"})
+    session = await bench.spawn("hold")
+    await until(lambda: bench.text(session))
+    [agent] = bench.echo.agents
+    bench.redis.client.zadd("tf:workers", {worker.name: 1})
+    agent.listener.emit(TextDelta(text="stale"))
+    await until(lambda: not agent.alive, 2)
+    assert await bench.ended(session) == [("hold", "worker_lost")]
+    assert await bench.turn(session, "next") == ("next", "end_turn")
+    assert bench.holder(session) != worker.name
+
+
+async def test_failing_starts_are_spaced_out_up_to_a_limit(bench, monkeypatch):
+    tried = []
+
+    async def fail(*_):
+        tried.append(time.monotonic())
+        raise AgentFailure(Cause.START_FAILED)
+
+    monkeypatch.setattr(bench.echo, "ensure_session", fail)
+    monkeypatch.setattr(keeper, "LONGEST_BACKOFF", 0.15)
+    monkeypatch.setattr("threadfleet_workers.actor.SIGNAL_LAG", 0)
+    await bench.start()
+    session = await bench.spawn("first")
+    for _ in range(6):
+        await bench.say(session, "another")
+    assert await bench.ended(session, 7) == [("", "start_failed")] * 7
+    assert len(tried) == 7
+    assert 0.11 < tried[-1] - tried[-2] < 2  # doubling alone would reach 2.4 s
+
+
+async def test_endless_tool_calls_end_the_turn(bench, monkeypatch):
+    monkeypatch.setattr(allowance, "ENDLESS_EVENTS", 100)
+    await bench.start()
+    session = await bench.spawn("hold")
+    await until(lambda: bench.echo.prompts)
+    for number in range(101):
+        bench.echo.agents[0].listener.emit(ToolCall(id=str(number)))
+    assert await bench.ended(session) == [("hold", "endless_output")]
+
+
+async def test_steering_is_settled_once_and_never_holds_up_a_stop(bench):
+    await bench.start()
+    session = await bench.spawn("hold")
+    await until(lambda: bench.echo.prompts)
+    await bench.steer(session, "welcome")
+    await bench.steer(session, "refused")
+    assert await bench.ended(session, 2) == [("hold", "steered"), ("refused", "end_turn")]
+    bench.echo.agents[0].released.clear()
+    await bench.say(session, "hold")
+    await until(lambda: bench.echo.prompts.count("hold") == 2)
+    await bench.steer(session, "unanswered")
+    await until(lambda: "unanswered" in bench.echo.prompts)
+    await bench.cancel(session)
+    assert (await bench.ended(session, 3, timeout=2))[2] == ("hold", "requested")
+    await bench.turn(session, "last")
+    assert bench.echo.prompts[-3:] == ["hold", "unanswered", "last"]
+
+
+async def test_a_long_grace_lets_a_turn_finish(bench):
+    old = await bench.start(recovery={"grace": "30s"})
+    session = await bench.spawn("hold")
+    await bench.say(session, "waiting")
+    await until(lambda: bench.echo.prompts)
+    stopping = asyncio.create_task(old.stop())
+    new = await bench.add_worker()
+    assert not (await asyncio.wait([stopping], timeout=1.7))[0]  # past the default grace
+    bench.echo.agents[0].released.set()
+    await asyncio.wait_for(stopping, 2)
+    assert await bench.ended(session, 2) == [("hold", "end_turn"), ("waiting", "end_turn")]
+    assert bench.holder(session) == new.name
+
+
+async def test_a_turn_that_is_already_being_stopped_does_not_outlast_a_handover(bench):
+    worker = await bench.start(limits={"silence": "100ms"}, recovery={"grace": "1ms"})
+    session = await bench.spawn("deaf")
+    await until(lambda: bench.echo.agents and bench.echo.agents[0].cancelled)
+    began = time.monotonic()
+    await worker.stop()
+    assert time.monotonic() - began < 2.5
+    assert bench.runs(session) == [("deaf", "agent_silent")]
