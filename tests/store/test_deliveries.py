@@ -50,6 +50,16 @@ async def test_a_takeover_resumes_from_the_saved_state_and_fences_the_old_claim(
     assert "checkpoint" not in saved
 
 
+async def test_a_replica_that_missed_a_read_does_not_hand_out_its_events_again(bench):
+    session, lease, run = await bench.running()
+    claim = (await bench.claims())[session]
+    claim.folded = claim.events[-1].id
+    await bench.redis("XGROUP", "SETID", f"{bench.prefix}:session:{session}:events", "projector", 0)
+    await lease.append(run, [text("new")])
+    await claim.settle("{}", shown=True, read=True, rest=None)
+    assert [it.payload for it in claim.events] == [text("new")]
+
+
 async def test_an_unreadable_event_does_not_hold_up_the_rest(bench):
     session = await bench.spawn()
     await bench.on("XADD", f"session:{session}:events", "*", "type", "done", "data", "{")

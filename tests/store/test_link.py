@@ -4,10 +4,12 @@ import asyncio
 
 import pytest
 import uvloop
-from redis.exceptions import DataError
+from redis.asyncio import Redis
+from redis.exceptions import DataError, RedisError
 
 from tests.store.bench import idem
 from tests.store.proxy import RedisProxy
+from tests.support.redis_server import RedisServer
 from tests.support.waiting import until
 from threadfleet_core.store.link import Link, connection_pool
 
@@ -32,3 +34,15 @@ async def test_a_bad_argument_fails_only_its_own_call(redis_server):
         await asyncio.wait_for(link.call("SET", idem(), None), 3)
     assert await good == "fine"
     await link.close()
+
+
+async def test_a_pooled_connection_leaves_a_demoted_primary(redis_server, tmp_path):
+    with RedisServer(tmp_path, "--replicaof", "127.0.0.1", str(redis_server.port)) as demoted:
+        async with RedisProxy(demoted.port) as proxy:
+            client = Redis.from_pool(connection_pool(proxy.url, max_connections=1))
+            await client.ping()
+            proxy.port = redis_server.port
+            with pytest.raises(RedisError, match="read only"):
+                await client.set(idem(), 1)
+            assert await client.set(idem(), 1)
+            await client.aclose()

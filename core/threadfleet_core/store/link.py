@@ -7,20 +7,29 @@ from urllib.parse import urlsplit
 
 from redis import exceptions
 from redis.asyncio import BlockingConnectionPool, ConnectionPool
+from redis.asyncio.connection import DefaultParser
 
 from threadfleet_core.errors import SetupError, ThreadfleetError
 from threadfleet_core.logs import log
 from threadfleet_core.tasks import backoff
 
 REPLY_TIMEOUT = 5
-# A server that answers like this is being replaced or will be back: reconnect and ask again.
-_PASSING = ("MASTERDOWN", "BUSY ", "NOREPLICAS")
 # uvloop raises RuntimeError on a write to a connection that the other side has reset.
 UNREACHABLE = (exceptions.ConnectionError, exceptions.TimeoutError, OSError, RuntimeError)
 
 
 class StoreRefused(ThreadfleetError):
     """Redis is up but takes no new data: it is out of memory or cannot write to its disk."""
+
+
+class _Parser(DefaultParser):  # type: ignore[misc,valid-type]
+    """A server that gives these answers has been replaced or will be back, so the connection is
+    dropped. arq swallows them, and would stay with a demoted primary for good.
+    """
+
+    EXCEPTION_CLASSES = DefaultParser.EXCEPTION_CLASSES | dict.fromkeys(
+        ("READONLY", "MASTERDOWN", "BUSY", "NOREPLICAS"), exceptions.ConnectionError
+    )
 
 
 def connection_pool(url: str, **options: Any) -> ConnectionPool:
@@ -31,6 +40,7 @@ def connection_pool(url: str, **options: Any) -> ConnectionPool:
             url,
             socket_connect_timeout=REPLY_TIMEOUT,
             socket_keepalive=True,
+            parser_class=_Parser,
             **({"ssl_check_hostname": True} if verified else {}),
             **options,
         )
@@ -108,8 +118,6 @@ class Link:
             try:
                 answer = await connection.read_response()
             except exceptions.ResponseError as error:
-                if isinstance(error, exceptions.ReadOnlyError) or str(error).startswith(_PASSING):
-                    raise
                 full = isinstance(error, exceptions.OutOfMemoryError) or "MISCONF" in str(error)
                 if not call.reply.done():
                     call.reply.set_exception(StoreRefused(str(error)) if full else error)

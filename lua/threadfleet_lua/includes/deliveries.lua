@@ -3,18 +3,16 @@
 local GROUP = "projector"
 local READ_BATCH = 200
 
--- Events after `folded`: those that were read before and not saved, and then new ones.
+-- Events after `folded`, wherever the group stood: ahead after a read that was never saved, or
+-- behind on a replica that missed one.
 local function read_events(id, folded)
+  call("XGROUP", "SETID", key.events(id), GROUP, folded or "0")
+  local streams = call("XREADGROUP", "GROUP", GROUP, GROUP, "COUNT", READ_BATCH,
+    "STREAMS", key.events(id), ">")
   local events = {}
-  for _, after in ipairs({folded or "0", ">"}) do
-    local streams = call("XREADGROUP", "GROUP", GROUP, GROUP, "COUNT", READ_BATCH,
-      "STREAMS", key.events(id), after)
-    for _, entry in ipairs(streams and streams[1] and streams[1][2] or {}) do
-      local event = from_pairs(entry[2])
-      event.id = entry[1]
-      events[#events + 1] = event
-    end
-    if #events >= READ_BATCH then break end
+  for i, entry in ipairs(streams and streams[1] and streams[1][2] or {}) do
+    events[i] = from_pairs(entry[2])
+    events[i].id = entry[1]
   end
   return events
 end
