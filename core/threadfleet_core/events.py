@@ -30,7 +30,7 @@ class ThreadRequested(Payload):
     owner: str
     task: str = ""
     on_message: str = ""  # open the thread on this message, instead of posting a starter
-    forum: bool = False
+    forum: bool | None = False  # None: the destination may be a forum, or one of its threads
     reply_path: str = ""  # reaches the person who asked when the channel cannot be written to
 
 

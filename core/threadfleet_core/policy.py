@@ -76,13 +76,22 @@ class Policy:
                 f"(`dispatch.enabled`, `{Code.DISPATCH_DISABLED}`)."
             )
 
-    def check_spawn(self, at: Location, agent: str, parent: Session | None = None) -> None:
+    def check_spawn(
+        self,
+        at: Location,
+        agent: str,
+        parent: Session | None = None,
+        *,
+        must_be_confined: bool = False,
+    ) -> None:
         self.check_enabled()
         setting, enabled = self._spawn_switch(at)
         if not enabled:
             raise Refusal(f"New sessions are switched off here (`{setting}`).")
         if parent:
             self._check_may_have_children(parent)
+        if must_be_confined:
+            raise Refusal("This fleet does not confine its agents, so none can be required to be.")
         if agent not in self._settings.agents:
             near = get_close_matches(agent, self.spawnable_agents(), n=1)
             known = ", ".join(map(code, near or self.spawnable_agents()))

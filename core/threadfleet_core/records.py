@@ -59,6 +59,7 @@ class Session(NewSession):
     active_at: int
     conversation: str = ""  # where it is bound
     awaiting_thread: bool = False
+    reported: bool = False  # its parent has had its result
     run: str = ""
     last_error: str = ""
     usage: Json[Usage] | None = None
@@ -80,6 +81,7 @@ class Overview(Session):
     queued: int = 0
     approvals: int = 0
     worker: str = ""
+    channel: str = ""  # the one that its thread is in
     expires_at: int = 0
     expires_by: Literal["", "idle", "max_age"] = ""
     idle_limit: int = 0  # its binding's, 0 when off

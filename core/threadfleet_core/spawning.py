@@ -22,20 +22,20 @@ class Wish:
     at: Location
     origin: Conversation
     agent: str = ""
-    task: str = ""
     mode: Mode = "persistent"
     cwd: str = ""
     label: str = ""
     backend: str = ""
     parent: Session | None = None
     relay: bool = False
+    must_be_confined: bool = False
 
 
 def plan_session(settings: Settings, wish: Wish, *, has_prompt: bool) -> NewSession:
     """Raises a Refusal if policy forbids it."""
     policy, agent = Policy(settings), wish.agent.strip() or settings.default_agent
     label, cwd = one_line(wish.label), wish.cwd.strip()
-    policy.check_spawn(wish.at, agent, wish.parent)
+    policy.check_spawn(wish.at, agent, wish.parent, must_be_confined=wish.must_be_confined)
     policy.check_cwd(cwd)
     if has_prompt:
         policy.check_dispatch()
@@ -64,7 +64,7 @@ def plan_thread(
     task: str,
     channel: Conversation,
     *,
-    forum: bool = False,
+    forum: bool | None = False,
     on_message: str = "",
     reply_path: str = "",
 ) -> NewThread:

@@ -32,7 +32,7 @@ class SpawnSettings(Group):
     """Generations of sessions below one that a person started."""
     max_children: PositiveInt = 4
     """Open sessions that one agent may have started."""
-    relay_interval: Duration = 5
+    relay_interval: Duration = 15
     """How often a child's progress is relayed to its parent's thread."""
     relay_silence: Duration = MINUTE
     """How long a relayed child may be silent before the parent's thread is told."""
