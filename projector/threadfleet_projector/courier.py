@@ -70,15 +70,16 @@ class Courier:
     ) -> Any:
         """`creates` holds off others' creates there. `writes` counts against its message limit."""
         api = self.api(to)
-        await self._wait_for_permit(to, priority, creates)
+        bucket = to.beside(request.webhook or to.id)
+        await self._wait_for_permit(to if creates else bucket, priority, creates)
         response = await api.send(request)
         is_locked_out = (
             response.status == 401 and response.data.get("code") != ErrorCode.WRONG_WEBHOOK_TOKEN
         )
         if is_locked_out or response.status == 429:
-            raise self._back_off(to, response, priority)
+            raise self._back_off(bucket, response, priority)
         if writes:
-            self._note_headers(to, response.headers)
+            self._note_headers(bucket, response.headers)
         if response.status >= 400:
             raise Rejected(response)
         return response.data

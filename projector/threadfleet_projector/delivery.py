@@ -57,7 +57,7 @@ class _Delivery:
         ledger = self._ledger
         if ledger.in_flight:
             log.warning("delivery_taken_over", key=ledger.in_flight)
-            self._writer.lose_track(ledger.in_flight)
+            self._writer.lose_track(ledger.in_flight, taken_over=True)
             ledger.in_flight = ""
         try:
             while True:

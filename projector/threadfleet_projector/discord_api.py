@@ -35,6 +35,7 @@ class Request:
     json: Mapping[str, Any] | None = None
     files: Sequence[Attachment] = ()
     query: Mapping[str, str] = field(default_factory=dict)
+    webhook: str = ""  # its limit counts, which all the threads of a channel share
 
 
 @dataclass(frozen=True, slots=True)

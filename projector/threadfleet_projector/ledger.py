@@ -38,6 +38,7 @@ class Contested(BaseModel):
 
     last: Post | None = None
     rewrite_at: float | None = None
+    taken_over: bool = False  # its writer may be frozen, and ask for a repair at any time
 
 
 class Stray(BaseModel):
@@ -88,13 +89,21 @@ class Ledger(BaseModel):
     def close(self, post: Post) -> None:
         """Nothing more is to be done about this post."""
         self.outbox.pop(post.key, None)
-        if contested := self.contested.get(post.key):
+        contested = self.contested.get(post.key)
+        if contested and (contested.rewrite_at or contested.taken_over):
             contested.last = post
-        elif post.final:
+            return
+        self.contested.pop(post.key, None)
+        if post.final:
             self._forget(post.key)
 
-    def contest(self, key: str, rewrite_at: float | None) -> None:
-        self.contested.setdefault(key, Contested()).rewrite_at = rewrite_at
+    def is_rewrite(self, post: Post) -> bool:
+        return post.key in self.contested and self.contested[post.key].last == post
+
+    def contest(self, key: str, rewrite_at: float | None, *, taken_over: bool) -> None:
+        contested = self.contested.setdefault(key, Contested())
+        contested.rewrite_at = rewrite_at
+        contested.taken_over |= taken_over
         if len(self.contested) > MOST_CONTESTED:
             oldest = next(iter(self.contested))
             if (

@@ -141,11 +141,13 @@ class WebhookVoice(Voice):
         name = re.sub("(?i)discord|clyde", "agent", (agent and agent.title) or name)[:80]
         json = message_json(body) | {"username": name}
         json |= {"avatar_url": agent.avatar} if agent and agent.avatar else {}
-        return Request("POST", webhook.path, json, body.files, webhook.query | {"wait": "true"})
+        query = webhook.query | {"wait": "true"}
+        return Request("POST", webhook.path, json, body.files, query, webhook.id)
 
     async def _about(self, message: str, method: str, json: Json | None = None) -> Request:
         webhook = await self._webhook()
-        return Request(method, f"{webhook.path}/messages/{message}", json, query=webhook.query)
+        path = f"{webhook.path}/messages/{message}"
+        return Request(method, path, json, query=webhook.query, webhook=webhook.id)
 
     async def _webhook(self) -> Webhook:
         return await self._webhooks.of(self._to, self._courier)

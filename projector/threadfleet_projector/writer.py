@@ -47,13 +47,13 @@ class Writer:
         finally:
             ledger.in_flight = ""
 
-    def lose_track(self, key: str) -> None:
+    def lose_track(self, key: str, *, taken_over: bool = False) -> None:
         """An edit that may yet land is written over, once it has had time to."""
         rewrite_at = None
         if sent := self._ledger.sent.get(key):
             sent.digest = ""
             rewrite_at = self._claim.now() + self._courier.settings.discord.nonce_window
-        self._ledger.contest(key, rewrite_at)
+        self._ledger.contest(key, rewrite_at, taken_over=taken_over)
 
     async def delete_stray(self, message: str) -> None:
         stray = self._ledger.strays[message]
@@ -66,6 +66,8 @@ class Writer:
         self._settle(post.to, None)
         self._ledger.sent.pop(post.key, None)
         self._ledger.remade[post.key] = self._ledger.remade.get(post.key, 0) + 1
+        if self._ledger.is_rewrite(post):
+            self._ledger.close(post)
 
     async def _create(self, post: Post, priority: Priority, name: VoiceName | None) -> None:
         ledger, now = self._ledger, self._claim.now()

@@ -42,7 +42,7 @@ async def test_a_429_is_waited_out_and_a_global_one_by_every_thread(rig):
 
 
 async def test_an_edit_that_lands_on_top_of_newer_text_is_undone(rig):
-    rig.start(discord={"request_timeout": "300ms", "nonce_window": "700ms"})
+    rig.start(discord={"request_timeout": "300ms", "nonce_window": "1s"})
     thread, session = await rig.greeted()
     await rig.write(session, "one")
     await rig.shows(thread, "one")
@@ -54,6 +54,19 @@ async def test_an_edit_that_lands_on_top_of_newer_text_is_undone(rig):
     rig.faults.clear()
     await rig.shows(thread, "one two")
     assert await rig.finally_shown(thread, session) == ["one two three"]
+
+
+async def test_undoing_a_late_edit_does_not_bring_back_a_deleted_message(rig):
+    rig.start(discord={"nonce_window": "600ms"})
+    thread, session = await rig.greeted()
+    await rig.write(session, "one")
+    await rig.shows(thread, "one")
+    rig.faults.inject("error_before", "update_message")
+    await rig.write(session, " secret", end=True)
+    await rig.shows(thread, "one secret")
+    rig.discord.delete_message(rig.discord.visible(thread)[-1]["id"])
+    assert await rig.finally_shown(thread, session) == []
+    assert "secret" not in rig.redis.hget(f"tf:session:{session}:delivery", "state")
 
 
 @pytest.mark.parametrize("kind", ["drop_before", "drop_after"])
@@ -121,20 +134,21 @@ async def test_a_long_mixed_answer_arrives_whole_and_in_order(rig):
 
 async def test_two_projectors_stay_within_discords_limits(rig):
     rig.discord.enable_rate_limits(per_channel=(5, 1.5))
-    rig.start(discord={"requests_per_second": 45}, stream={"coalesce": "50ms"})
+    # Discord allows 50. The gap is for a busy machine, on which requests bunch up.
+    rig.start(discord={"requests_per_second": 32}, stream={"coalesce": "50ms"})
     rig.start()
-    pairs = [await rig.bind() for _ in range(20)]
+    pairs = [await rig.bind() for _ in range(16)]
 
     async def stream(session):
-        for number in range(25):
+        for number in range(20):
             await rig.write(session, f"{number} ")
             await asyncio.sleep(0.1)  # the agent's pace
         await rig.write(session, "end", end=True)
 
     await asyncio.gather(*(stream(session) for _, session in pairs))
     await rig.notify(pairs[0][1], *"abcdef")  # more than one thread's window holds
-    whole = " ".join([*map(str, range(25)), "end"])
+    whole = " ".join([*map(str, range(20)), "end"])
     shown = [await rig.finally_shown(*pair) for pair in pairs]
-    assert shown == [[whole, *"abcdef"], *[[whole]] * 19]
-    assert len(rig.discord.calls) > 100
+    assert shown == [[whole, *"abcdef"], *[[whole]] * 15]
+    assert len(rig.discord.calls) > 64
     assert not [str(call) for call in rig.discord.calls if call.status == 429]

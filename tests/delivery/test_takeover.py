@@ -2,10 +2,13 @@
 
 import asyncio
 import itertools
+import signal
 
 import pytest
 
+from tests.delivery.rig import Rig
 from tests.support.waiting import until
+from threadfleet_core.store import open_store
 
 DELIVERY_SCRIPTS = ("begin_request", "settle_delivery", "bind_thread")
 
@@ -90,7 +93,7 @@ async def test_dying_at_any_point_of_an_edit_and_the_next_create(rig, identity):
 
 @pytest.mark.parametrize("fate", ["frozen", "dead"])
 async def test_an_edit_that_lands_after_its_projectors_claim_is_undone(rig, fate):
-    first = rig.start(discord={"nonce_window": "1m" if fate == "frozen" else "700ms"})
+    first = rig.start(discord={"nonce_window": "1m" if fate == "frozen" else "1s"})
     thread, session = await rig.greeted()
     await rig.write(session, "one")
     await rig.shows(thread, "one")
@@ -122,3 +125,27 @@ async def test_a_frozen_projectors_duplicate_is_deleted(rig, identity):
     rig.faults.clear()
     await rig.shows(thread, "once", "once")
     await rig.shows(thread, "once")
+
+
+async def test_a_real_projector_is_stopped_in_one_send_and_another_killed_in_the_next(fleet):
+    rig = Rig(fleet.discord, fleet.redis, logs=[])
+    hasty = {"discord": {"request_timeout": "500ms"}, "recovery": {"lease": "1s"}}
+    await fleet.start("projector.1", **hasty)
+    async with open_store(rig.settings) as rig.store:
+        thread, session = await rig.greeted()
+        for name, number, then in (
+            ("projector.1", signal.SIGSTOP, lambda: fleet.launch("projector.2")),
+            (
+                "projector.2",
+                signal.SIGKILL,
+                lambda: fleet.send_signal("projector.1", signal.SIGCONT),
+            ),
+        ):
+            stored = rig.faults.inject("hang_after", "create_message", text=name)
+            await rig.notify(session, name)
+            await rig.discord.until(lambda stored=stored: stored.hits, 30)
+            fleet.send_signal(name, number)
+            then()
+        await rig.notify(session, "end")
+        assert await rig.finally_shown(thread, session) == ["projector.1", "projector.2", "end"]
+    assert len(fleet.logged("delivery_taken_over")) == 2

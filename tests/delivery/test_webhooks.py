@@ -59,3 +59,16 @@ async def test_an_answer_outlives_its_webhook(rig, loss):
         rig.start()
     await rig.write(session, " two", end=True)
     assert await rig.finally_shown(thread, session) == ["one", "one two"]
+
+
+async def test_an_edit_waits_for_the_limit_that_a_sibling_thread_used_up(rig):
+    rig.start()
+    (first, one), (second, other) = await rig.greeted(), await rig.greeted()
+    await rig.write(one, "one")
+    await rig.finally_shown(first, one)
+    rig.discord.enable_rate_limits(per_webhook=(1, 0.5))
+    await rig.write(other, "sibling", end=True)
+    await rig.finally_shown(second, other)
+    await rig.write(one, " two", end=True)
+    assert await rig.finally_shown(first, one) == ["one two"]
+    assert not [str(call) for call in rig.discord.calls if call.status == 429]
