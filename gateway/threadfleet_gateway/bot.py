@@ -52,7 +52,8 @@ class Bot(Desk):
 
     async def on_guild_available(self, guild: discord.Guild) -> None:
         self.intake.note_fresh_connection()  # its events were not sent while it was away
-        self.catch_up.is_due.set()
+        if self.is_ready():
+            self.catch_up.is_due.set()
 
     async def on_message(self, message: discord.Message) -> None:
         await self.intake.receive(message)

@@ -1,16 +1,15 @@
 """Finds what happened while the gateway was not listening, or what Discord never sent it."""
 
 import asyncio
-import time
-from typing import NoReturn
+from typing import NamedTuple, NoReturn
 
 import discord
 
 from threadfleet_core.conversations import Conversation
 from threadfleet_core.logs import log
-from threadfleet_core.settings.values import HOUR
+from threadfleet_core.store.bindings import Binding
 from threadfleet_core.tasks import backoff, wait_for
-from threadfleet_gateway.desk import PLATFORM, Desk
+from threadfleet_gateway.desk import PLATFORM, UNKNOWN_CHANNEL, Desk
 from threadfleet_gateway.intake import TROUBLE, Intake
 from threadfleet_gateway.lifecycle import on_archived, on_deleted
 
@@ -20,10 +19,16 @@ AT_ONCE = 5
 LONGEST_RETRY = 5
 
 
+class Sighting(NamedTuple):
+    guild: int
+    last_message: int
+
+
 class CatchUp:
     def __init__(self, desk: Desk, intake: Intake) -> None:
         self.is_due = asyncio.Event()
         self._desk, self._intake = desk, intake
+        self._surveyed_on: int | None = None  # the connection of the last whole survey
 
     async def survey_regularly(self) -> NoReturn:
         await self.is_due.wait()
@@ -51,58 +56,74 @@ class CatchUp:
     async def _survey(self) -> None:
         desk, intake, bindings = self._desk, self._intake, self._desk.store.bindings
         connection, guilds = intake.connection, desk.guilds
+        began = discord.utils.time_snowflake(discord.utils.utcnow(), high=True)
         watermark = await bindings.watermark(PLATFORM, desk.account)
-        bound = [each async for each in bindings.of_account(PLATFORM, desk.account)]
-        newest: dict[int, tuple[int, int]] = {}  # each conversation's guild and last message
+        bound = {
+            int(Conversation.parse(each.conversation).id): each
+            async for each in bindings.of_account(PLATFORM, desk.account)
+        }
+        intake.shut_out &= bound.keys()
+        listed: dict[int, Sighting] = {}
         for guild in guilds:
-            newest |= {} if guild.unavailable else await self._list(guild)
+            listed |= {} if guild.unavailable else await self._list(guild)
+        await self._read_news(listed, watermark)
 
-        # Within an hour, no thread can have been woken by a message and archived by Discord again.
-        was_brief = (
-            watermark and time.time() - discord.utils.snowflake_time(watermark).timestamp() < HOUR
-        )
-        archived = []
-        for binding in bound:
-            channel = int(Conversation.parse(binding.conversation).id)
-            is_known = channel in newest or binding.opening or (binding.suspended and was_brief)
-            if not is_known and (thread := await self._look_for(channel)):
-                newest[channel] = thread.guild.id, thread.last_message_id or 0
-                archived += [channel] * (thread.archived and not binding.suspended)
+        # While we listen, Discord tells us what becomes of an archived thread.
+        has_listened = connection == self._surveyed_on
+        for channel, binding in bound.items():
+            if not (channel in listed or binding.opening or (binding.suspended and has_listened)):
+                await self._look_for(channel, binding, watermark)
 
-        await self._read(
-            {at: guild for at, (guild, last) in newest.items() if last > (watermark or 0)}
-        )
-        for channel in archived:
-            await on_archived(desk, channel)
-        if not any(guild.unavailable for guild in guilds):
-            intake.note_all_read(connection)
-            if not intake.behind:
-                last = max([1, *(last for _, last in newest.values())])
-                lag = LISTING_LAG if watermark else 0  # the first start has no past to check
-                await bindings.advance_watermark(PLATFORM, desk.account, max(1, last - lag))
+        if connection != intake.connection or any(guild.unavailable for guild in guilds):
+            return
+        self._surveyed_on = connection
+        intake.note_all_read(connection)
+        if not intake.behind:
+            last = max((each.last_message for each in listed.values()), default=0)
+            # What was posted after we began may be missing from the lists that we read first.
+            checked = min(last, began) - LISTING_LAG if watermark else last
+            await bindings.advance_watermark(PLATFORM, desk.account, max(1, checked))
+        log.info("caught_up", account=desk.account, behind=len(intake.behind))
 
-    async def _list(self, guild: discord.Guild) -> dict[int, tuple[int, int]]:
+    async def _list(self, guild: discord.Guild) -> dict[int, Sighting]:
         try:
             channels = await self._desk.in_time(guild.fetch_channels())
         except (discord.NotFound, discord.Forbidden):
             channels = guild.channels
         threads = await self._desk.in_time(guild.active_threads())
         return {
-            each.id: (guild.id, getattr(each, "last_message_id", None) or 0)
+            each.id: Sighting(guild.id, getattr(each, "last_message_id", None) or 0)
             for each in (*channels, *threads)
             # Each refusal would count towards Discord's ban on invalid requests.
             if isinstance(each, discord.abc.Messageable) and _is_readable(each, guild)
         }
 
-    async def _look_for(self, channel: int) -> discord.Thread | None:
+    async def _look_for(self, channel: int, binding: Binding, watermark: int | None) -> None:
+        """A bound conversation that no list has: archived, deleted, or hidden from us."""
         try:
             found = await self._desk.in_time(self._desk.fetch_channel(channel))
-        except discord.NotFound:
-            await on_deleted(self._desk, channel)
-            return None
         except discord.Forbidden:
-            return None
-        return found if isinstance(found, discord.Thread) else None
+            self._intake.shut_out.add(channel)
+        except discord.NotFound as error:
+            if error.code != UNKNOWN_CHANNEL:
+                raise
+            await on_deleted(self._desk, channel)
+        else:
+            if isinstance(found, discord.Thread):
+                sighting = Sighting(found.guild.id, found.last_message_id or 0)
+                has_news = await self._read_news({channel: sighting}, watermark)
+                if found.archived and (has_news or not binding.suspended):
+                    await on_archived(self._desk, channel)
+
+    async def _read_news(self, seen: dict[int, Sighting], watermark: int | None) -> bool:
+        """Whether there was any."""
+        guild_of = {
+            channel: sighting.guild
+            for channel, sighting in seen.items()
+            if sighting.last_message > (watermark or 0) or channel in self._intake.shut_out
+        }
+        await self._read(guild_of)
+        return bool(guild_of)
 
     async def _read(self, guild_of: dict[int, int]) -> None:
         waiting = iter(guild_of.items())

@@ -6,6 +6,7 @@ IDENTIFYs without counting them.
 
 import asyncio
 import time
+from http import HTTPStatus
 from typing import Any, NoReturn
 
 import discord
@@ -21,6 +22,8 @@ IDENTIFY_SPACING = 5
 # Discord resets the token of a bot that runs out, so the last few are never used.
 IDENTIFY_RESERVE = 10
 LONGEST_RETRY = 5
+# The address that a session is resumed at may be gone for good.
+MOST_RESUMES = 8
 WRONG_TOKEN, FORBIDDEN_INTENT = 4004, 4014
 
 
@@ -46,6 +49,7 @@ class Connection:
         self._desk = desk
         self._identified_at = -float("inf")
         self._socket: DiscordWebSocket | None = None
+        self._resumes = 0  # tried since the last event
 
     async def keep(self) -> NoReturn:
         failures = 0
@@ -62,7 +66,9 @@ class Connection:
                 if closed.code == FORBIDDEN_INTENT:
                     raise missing_intent() from None
                 log.warning("gateway_closed", code=closed.code)
-            except DISCORD_TROUBLE as error:
+            except (*DISCORD_TROUBLE, discord.GatewayNotFound) as error:
+                if getattr(error.__cause__, "status", None) == HTTPStatus.UNAUTHORIZED:
+                    raise wrong_token(self._desk.account) from None
                 log.warning("gateway_unreachable", reason=repr(error))
             failures = failures + 1 if time.monotonic() - began < 2 * LONGEST_RETRY else 1
             await asyncio.sleep(backoff(failures, first=0.05, longest=LONGEST_RETRY))
@@ -70,7 +76,8 @@ class Connection:
     async def _listen(self) -> NoReturn:
         desk, last = self._desk, self._socket
         resumption: dict[str, Any] = {}
-        if last and last.session_id:
+        if last and last.session_id and self._resumes < MOST_RESUMES:
+            self._resumes += 1
             resumption = {"session": last.session_id, "sequence": last.sequence, "resume": True}
             resumption["gateway"] = last.gateway
         else:
@@ -80,10 +87,13 @@ class Connection:
         desk.ws = self._socket = socket
         if not resumption:
             self._identified_at = time.monotonic()
+        resumed_from = socket.sequence
         try:
             while True:
                 await socket.poll_event()
         finally:
+            if socket.sequence != resumed_from:
+                self._resumes = 0
             await socket.close()  # with a code that leaves the session resumable
 
     async def _wait_to_identify(self) -> None:

@@ -14,7 +14,10 @@ from threadfleet_core.store import Store
 
 T = TypeVar("T")
 PLATFORM = "discord"
+UNKNOWN_CHANNEL = 10003
 DISCORD_TROUBLE = (discord.HTTPException, aiohttp.ClientError, OSError)
+# Discord acknowledges a heartbeat about every 41 seconds.
+LONGEST_SILENCE = 60
 
 
 class Desk(discord.Client):
@@ -24,6 +27,7 @@ class Desk(discord.Client):
             allowed_mentions=discord.AllowedMentions.none(),
             max_messages=None,
             guild_ready_timeout=0.1,
+            heartbeat_timeout=LONGEST_SILENCE,
         )
         self.account, self.settings, self.store = account, settings, store
         self.policy = Policy(settings)
@@ -47,10 +51,16 @@ class Desk(discord.Client):
         )
 
     async def in_time(self, request: Coroutine[Any, Any, T]) -> T:
-        """Gives up without cancelling: discord.py hangs for good if cancelled in a global 429."""
+        """discord.py has no timeout, and a request that hangs holds up the rest of its route."""
         task = asyncio.create_task(request)
         task.add_done_callback(lambda done: done.cancelled() or done.exception())
-        return await asyncio.wait_for(asyncio.shield(task), self.settings.discord.request_timeout)
+        try:
+            async with asyncio.timeout(self.settings.discord.request_timeout):
+                return await asyncio.shield(task)
+        finally:
+            # Cancelled while it waits out a global 429, it would hang every later request.
+            if self.http._global_over and self.http._global_over.is_set():
+                task.cancel()
 
 
 def _has_joined(owner: discord.User | discord.TeamMember) -> bool:

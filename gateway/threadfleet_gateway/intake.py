@@ -10,7 +10,7 @@ from redis.exceptions import ResponseError
 
 from threadfleet_core.logs import log
 from threadfleet_core.store.link import StoreRefused
-from threadfleet_gateway.desk import DISCORD_TROUBLE, PLATFORM, Desk
+from threadfleet_gateway.desk import DISCORD_TROUBLE, PLATFORM, UNKNOWN_CHANNEL, Desk
 from threadfleet_gateway.routing import Router, is_from_person
 
 HISTORY_PAGE = 100
@@ -28,6 +28,8 @@ class Intake:
         self.behind: dict[int, int] = {}
         """Conversations in which routing failed, with their guilds."""
         self.has_fallen_behind = asyncio.Event()
+        self.shut_out: set[int] = set()
+        """Conversations that have been hidden from us, and not been read since."""
         self.connection = 0
         """Counts fresh connections. Before each, anything may have been posted."""
         self._desk = desk
@@ -52,10 +54,7 @@ class Intake:
             if channel in self.behind:
                 return  # Catch-up is at work on it, and will find this message too.
             try:
-                if (
-                    self._read_since_connecting is not None
-                    and channel not in self._read_since_connecting
-                ):
+                if self._may_have_gap(channel):
                     await self._read_history(channel, guild)
                 await self._route(message)
             except TROUBLE as error:
@@ -70,14 +69,26 @@ class Intake:
             else:
                 self.behind.pop(channel, None)
 
+    def _may_have_gap(self, channel: int) -> bool:
+        read = self._read_since_connecting
+        return channel in self.shut_out or (read is not None and channel not in read)
+
     def _fall_behind(self, channel: int, guild: int, error: Exception) -> None:
         log.warning("conversation_behind", thread=str(channel), reason=repr(error))
         self.behind[channel] = guild
         self.has_fallen_behind.set()
 
     async def _route(self, message: discord.Message) -> None:
-        async with asyncio.timeout(STORE_PATIENCE + self._desk.settings.discord.request_timeout):
-            await self._router.route(message)
+        if message.guild and message.guild.unavailable:
+            raise ConnectionError("the guild's roles have yet to arrive")
+        patience = STORE_PATIENCE + self._desk.settings.discord.request_timeout
+        try:
+            async with asyncio.timeout(patience):
+                await self._router.route(message)
+        except TROUBLE:
+            raise
+        except Exception:  # Every catch-up would meet it again, and get no further.
+            log.exception("message_unroutable", message=str(message.id))
 
     async def _read_history(self, channel: int, guild: int) -> None:
         connection = self.connection
@@ -85,11 +96,17 @@ class Intake:
         while after:
             try:
                 page = await self._desk.in_time(self._page(channel, guild, after))
-            except (discord.NotFound, discord.Forbidden):
+            except discord.Forbidden:
+                self.shut_out.add(channel)
+                return
+            except discord.NotFound as error:
+                if error.code != UNKNOWN_CHANNEL:
+                    raise
                 break
             for message in filter(is_from_person, page):
                 await self._route(message)
             after = page[-1].id if len(page) == HISTORY_PAGE else None
+        self.shut_out.discard(channel)
         if connection == self.connection and self._read_since_connecting is not None:
             self._read_since_connecting.add(channel)
 

@@ -33,7 +33,7 @@ Break things (`faults.py` lists the kinds; a route is a function's name in `rout
     faults.inject("drop_after", "create_message", times=2, text="answer")
     faults.inject("error_before", probability=0.1), faults.inject("double_event", "MESSAGE_CREATE")
     faults.latency_s, faults.refuse_gateway, faults.clear(), break_gateway(),
-    invalidate_sessions(), begin_outage(), end_outage()
+    silence_gateway(), invalidate_sessions(), begin_outage(), end_outage()
 """
 
 from .calls import Call

@@ -176,6 +176,10 @@ class FakeDiscord(People):
         """Close every socket. Clients can resume, and get what they missed."""
         self._gateway.break_sockets()
 
+    def silence_gateway(self) -> None:
+        """Leave every socket open, and never send on it again. Clients can resume on another."""
+        self._gateway.silence_sockets()
+
     def invalidate_sessions(self) -> None:
         """Forget every session. Clients must identify again, and what they missed is gone."""
         self._gateway.invalidate_sessions()

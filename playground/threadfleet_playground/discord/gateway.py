@@ -81,6 +81,7 @@ class Gateway:
         self._calls = calls
         self._sessions: dict[str, Session] = {}
         self._outboxes: set[Outbox] = set()
+        self._silenced: set[Outbox] = set()
         state.listeners.append(self._deliver)
 
     def connections(self, bot: Bot) -> int:
@@ -92,6 +93,11 @@ class Gateway:
         for outbox in self._outboxes:
             outbox.put_nowait(Close.UNKNOWN_ERROR)
         self._state.changed()
+
+    def silence_sockets(self) -> None:
+        self._silenced = set(self._outboxes)
+        for session in self._sessions.values():
+            session.detach()
 
     def invalidate_sessions(self) -> None:
         for session in self._sessions.values():
@@ -146,7 +152,7 @@ class Gateway:
             return
         call = Call("WS", "/", _OPCODE_NAMES.get(op, f"op{op}"), body=data)
         self._calls.append(call)
-        if op == HEARTBEAT:
+        if op == HEARTBEAT and outbox not in self._silenced:
             outbox.put_nowait(_frame(HEARTBEAT_ACK))
         if token is None:
             return
