@@ -2,7 +2,6 @@
 
 import asyncio
 import itertools
-import os
 import sys
 from contextlib import AsyncExitStack
 
@@ -79,6 +78,7 @@ class Bench(AsyncExitStack):
         super().__init__()
         self.folder, self.redis = folder, redis
         self.echo = EchoBackend()
+        self._stops = []
         self.journal_file = folder / "journal.jsonl"
         self.ids = map(str, itertools.count(1))
         self.table = {
@@ -90,6 +90,11 @@ class Bench(AsyncExitStack):
                 "puppet": {"command": [sys.executable, "-S", str(PUPPET), str(self.journal_file)]}
             },
         }
+
+    async def __aexit__(self, *failure):
+        for stopping in self._stops:  # all at once, or each would hand over to the next
+            stopping.set()
+        return await super().__aexit__(*failure)
 
     async def open(self, **settings):
         self.settings = Settings.model_validate(merged(self.table, settings))
@@ -105,7 +110,7 @@ class Bench(AsyncExitStack):
         backends.register("echo", self.echo)
         self.push_async_callback(backends.close)
         store = await self.enter_async_context(open_store(self.settings))
-        context = Context(new_id("w"), self.settings, store, backends, os.environ)
+        context = Context(new_id("w"), self.settings, store, backends, {})
         worker = Worker(context)
         running = asyncio.create_task(worker.run())
 
@@ -115,6 +120,7 @@ class Bench(AsyncExitStack):
 
         worker.name, worker.stop = context.name, stop
         self.push_async_callback(stop)
+        self._stops.append(context.stopping)
         channel = f"tf:worker:{context.name}"
         client = self.redis.client
         await until(lambda: client.exists(channel) and client.pubsub_numsub(channel)[0][1])

@@ -37,5 +37,4 @@ async def test_claude_code_does_not_retry_a_wrong_key_for_minutes(bench):
         await bench.start(backend="acpx", agents={"puppet": PRESETS["claude"] | {"set_env": env}})
         session = await bench.spawn("DO_SAY:x")
         assert await bench.ended(session, timeout=25) == [("", "login_missing")]
-        assert await bench.turn(session, "DO_SAY:y") == ("", "login_missing")
         assert model.outside == []

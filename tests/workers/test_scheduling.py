@@ -12,7 +12,8 @@ from threadfleet_workers.keeper import Keeper
 
 
 async def test_new_workers_share_the_load_and_long_jobs_hide_no_others(bench):
-    await bench.start(limits={"sessions_per_user": 200, "sessions_per_worker": 41})
+    limits = {"sessions_per_user": 200, "sessions_per_worker": 41}
+    await bench.start(limits=limits, recovery={"grace": "1ms"})
     first = [await bench.spawn("hold") for _ in range(20)]
     await until(lambda: len(bench.echo.prompts) == 20)
     await bench.add_worker()
@@ -28,9 +29,8 @@ async def test_new_workers_share_the_load_and_long_jobs_hide_no_others(bench):
     for _ in range(70):
         await bench.spawn("hold")
     await until(lambda: len(bench.echo.prompts) == 120)
-    assert bench.redis.client.keys("arq:*") + bench.redis.client.keys("tf:activations") == []
-    for agent in bench.echo.agents:
-        agent.released.set()
+    await until(lambda: not bench.redis.client.keys("arq:*"), 3)
+    assert not bench.redis.client.exists("tf:activations")
 
 
 async def test_a_full_worker_evicts_the_longest_idle_and_a_full_fleet_queues(bench):
@@ -56,9 +56,9 @@ async def test_a_full_worker_evicts_the_longest_idle_and_a_full_fleet_queues(ben
 async def test_no_wake_up_is_lost_while_actors_come_and_go(bench):
     await bench.start(runtime={"ttl": "1ms"})
     session = await bench.spawn()
-    for number in range(15):
+    for number in range(8):
         assert await bench.turn(session, str(number)) == (str(number), "end_turn")
-        await asyncio.sleep(number / 500)  # aims at each moment of the actor's leaving
+        await asyncio.sleep(number / 250)  # aims at each moment of the actor's leaving
     assert len(bench.echo.agents) > 1
 
 

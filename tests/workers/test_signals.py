@@ -86,7 +86,6 @@ async def test_a_frozen_worker_writes_nothing_when_it_wakes_and_rejoins(fleet):
     fleet.send_signal("worker", signal.SIGCONT)
     await until(lambda: len(fleet.logged("worker_joined", "worker")) == 2)
     assert fleet.logged("agent_stopped", "worker")
-    await fleet.stop("worker.2")
     assert "recalled: say a;" in await fleet.turn(thread, "recall")
     assert "\nstale" not in fleet.text(thread)
     assert "⚠" not in fleet.text(thread)
