@@ -39,7 +39,7 @@ def plan_session(settings: Settings, wish: Wish, *, has_prompt: bool) -> NewSess
     policy.check_cwd(cwd)
     if has_prompt:
         policy.check_dispatch()
-    if len(label) > LONGEST_LABEL or label.lower().startswith("s_"):
+    if len(label) > LONGEST_LABEL or label.casefold().startswith("s_"):
         raise Refusal(f"A label has at most {LONGEST_LABEL} characters and cannot start with `s_`.")
     return NewSession(
         id=new_id("s"),

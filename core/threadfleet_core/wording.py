@@ -11,6 +11,7 @@ CHILD_REPORT = "The session %s that you spawned has ended its run as %s. Its las
 NOTICES = {
     "fleet_full": "⏳ Every worker is busy. This is queued and starts when one has room.",
     "no_workers": "⏳ No worker is running. This is queued and starts when one is.",
+    "child_ended": "-# ↳ `%s` has ended its run as %s. Its result goes to the agent.",
     "unbound": "This conversation is no longer bound to the session. `/focus` binds it again.",
     "fresh": "Started a fresh conversation. The files are as they were.",
     "steer_injected": "-# ↪ The instruction joined the running turn, without interrupting it.",

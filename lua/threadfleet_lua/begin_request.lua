@@ -6,8 +6,8 @@
 
 -- A lazy edit whose turn has come goes to the back again rather than wait longer than this.
 local LAZY_PATIENCE = 250
--- How soon to look again when another session has a create in flight here.
-local CONTENDED = 50
+-- How soon to look again when another session has a create in flight here, at first and at most.
+local CONTENDED, LONG_CONTENDED = 50, 2000
 
 return with_claim(function(id)
   local destination = read_hash(key.destination(args.to)) or {}
@@ -17,10 +17,11 @@ return with_claim(function(id)
   local blocked = math.max(left(destination.blocked_until), left(budget.blocked_until))
   if blocked > 0 then return {blocked_for = blocked} end
   if args.creates and destination.creating and destination.creating ~= id then
-    return {blocked_for = CONTENDED}
+    local waited = now - destination.creating_since
+    return {blocked_for = math.min(LONG_CONTENDED, math.max(CONTENDED, math.floor(waited / 4)))}
   end
 
-  -- Requests are spaced evenly, with a burst of a ninth: 45 a second never makes 51 in one.
+  -- Requests are spaced evenly, with a burst of a ninth: 40 a second never makes 46 in one.
   local spacing = 1000 / config.requests_per_second
   local backlog = left(budget.spent_until)
   local wait = math.max(0, backlog - (math.ceil(config.requests_per_second / 9) - 1) * spacing)

@@ -12,6 +12,7 @@ import orjson
 from threadfleet_projector.rendering import Attachment
 
 USER_AGENT = "DiscordBot (threadfleet, 0.1)"
+THREAD_TYPES, FORUM_TYPES = (10, 11, 12), (15, 16)
 # A proxy that answers like this has judged the request, and would do so again.
 _PROXY_VERDICTS = (403, 413, 429)
 

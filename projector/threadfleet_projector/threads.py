@@ -9,7 +9,13 @@ from threadfleet_core.logs import log
 from threadfleet_core.store import Store
 from threadfleet_core.store.requests import Place
 from threadfleet_projector.courier import Courier, Rejected
-from threadfleet_projector.discord_api import ErrorCode, Request, Unanswered
+from threadfleet_projector.discord_api import (
+    FORUM_TYPES,
+    THREAD_TYPES,
+    ErrorCode,
+    Request,
+    Unanswered,
+)
 from threadfleet_projector.ledger import Opening
 from threadfleet_projector.rendering import Body, Post, failure_text, starter
 from threadfleet_projector.voices import message_json
@@ -24,6 +30,9 @@ async def open_thread(opening: Opening, store: Store, courier: Courier, writer: 
     ledger, session = courier.ledger, courier.claim.session
     channel, request = Conversation.parse(opening.channel), opening.request
     try:
+        if request.forum is None:
+            await _find_channel(opening, courier)
+            return
         if not request.on_message and STARTER not in ledger.sent:
             post = Post(key=STARTER, to=opening.channel, body=starter(request))
             await writer.write(post, "urgent", "forum" if request.forum else "bot")
@@ -43,6 +52,16 @@ async def open_thread(opening: Opening, store: Store, courier: Courier, writer: 
         ledger.thread = str(thread)
         ledger.sent.pop(STARTER, None)
     ledger.opening, ledger.quiet_until = None, 0
+
+
+async def _find_channel(opening: Opening, courier: Courier) -> None:
+    """An agent knows only where it talks. A thread opens beside that, if it is one itself."""
+    place = Conversation.parse(opening.channel)
+    found = await courier.send(place, Request("GET", f"/channels/{place.id}"))
+    if found["type"] in THREAD_TYPES:
+        opening.channel = str(place.beside(found["parent_id"]))
+    else:
+        opening.request = opening.request.model_copy(update={"forum": found["type"] in FORUM_TYPES})
 
 
 async def _start_thread(

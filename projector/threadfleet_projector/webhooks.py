@@ -6,11 +6,10 @@ from typing import NamedTuple
 from threadfleet_core.conversations import Conversation
 from threadfleet_core.logs import log
 from threadfleet_projector.courier import Courier, Rejected
-from threadfleet_projector.discord_api import ErrorCode, Request
+from threadfleet_projector.discord_api import THREAD_TYPES, ErrorCode, Request
 
 WEBHOOK_NAME = "Threadfleet"
 REMEMBERED_FOR = 600
-_THREAD_TYPES = (10, 11, 12)
 
 
 class Webhook(NamedTuple):
@@ -51,7 +50,7 @@ class Webhooks:
 async def _look_up(to: Conversation, courier: Courier) -> Webhook | None:
     bot = await courier.bot_id(to)
     channel = await courier.send(to, Request("GET", f"/channels/{to.id}"))
-    in_thread = channel["type"] in _THREAD_TYPES
+    in_thread = channel["type"] in THREAD_TYPES
     path = f"/channels/{channel['parent_id'] if in_thread else to.id}/webhooks"
 
     async def list_ours() -> list[dict[str, str]]:

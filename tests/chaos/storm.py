@@ -24,6 +24,7 @@ SETTINGS = {
     "store": {"history_per_session": 50},
 }
 DISCORD_NONCE_WINDOW = 4
+MOST_AT_ONCE = 3
 WRITES = ("create_message", "update_message", "create_thread_from_message")
 REST_FAULTS = ("drop_before", "drop_after", "error_before", "error_after")
 REST_FAULTS += ("hang_before", "hang_after", "rate_limit", "global_rate_limit")
@@ -43,6 +44,7 @@ class Storm:
         async with asyncio.TaskGroup() as faults:
             while not is_over():
                 await asyncio.sleep(self._random.uniform(0.2, 1.8) * every)
+                await until(lambda: len(self._struck) < MOST_AT_ONCE, timeout=None)
                 deck = deck or self._random.sample(kinds, len(kinds))
                 faults.create_task(self._strike(deck.pop()))
         self._fleet.discord.faults.clear()
@@ -68,7 +70,12 @@ class Storm:
         status = await self._fleet.stop(name, number)
         assert status in (0, -number), self._fleet.output(name)[-3000:]
         await self._pause(0.5)
-        await self._fleet.start(name)
+        while True:  # as a platform would, for a process that could not reach Redis
+            with suppress(AssertionError):
+                return await self._fleet.start(name)
+            assert "Cannot use Redis" in self._fleet.output(name)[-300:], self._fleet.output(name)[
+                -3000:
+            ]
 
     async def _terminate(self, name):
         await self._kill(name, signal.SIGTERM)
@@ -107,7 +114,16 @@ class Storm:
 
 def chaos_fleet(folder, seed=0):
     fleet = Fleet(
-        folder, redis_options=("--appendonly", "yes", "--appendfsync", "always"), seed=seed
+        folder,
+        redis_options=(
+            "--appendonly",
+            "yes",
+            "--appendfsync",
+            "always",
+            "--auto-aof-rewrite-min-size",
+            "8mb",
+        ),
+        seed=seed,
     )
     fleet.configure(**SETTINGS)
     fleet.discord.rules.nonce_window_s = DISCORD_NONCE_WINDOW

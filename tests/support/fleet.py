@@ -36,9 +36,11 @@ def toml(table, path=()):
     return "\n".join(lines) + "\n"
 
 
-def json_lines(file):
+def json_lines(file, containing=""):
     whole = file.read_text().rpartition("\n")[0] if file.exists() else ""
-    return [json.loads(line) for line in whole.splitlines() if line.startswith("{")]
+    return [
+        json.loads(line) for line in whole.splitlines() if containing in line and line[:1] == "{"
+    ]
 
 
 class Fleet:
@@ -165,10 +167,11 @@ class Fleet:
 
     def logged(self, event, name="*"):
         files = sorted(self.folder.glob(f"{name}.log"))
-        return [line for file in files for line in json_lines(file) if line["event"] == event]
+        return [line for file in files for line in json_lines(file, f'"event":"{event}"')]
 
     def _times_ready(self, name):
-        return len(self.logged(READY[name.partition(".")[0]], name))
+        log, event = self.folder / f"{name}.log", READY[name.partition(".")[0]]
+        return log.read_bytes().count(f'"event":"{event}"'.encode()) if log.exists() else 0
 
     # Agents
 

@@ -14,7 +14,7 @@ from redis.exceptions import RedisError
 from threadfleet_core.keys import Key
 from threadfleet_core.settings.fleet import Settings
 from threadfleet_core.settings.values import DAY
-from threadfleet_core.store.link import REPLY_TIMEOUT, connection_pool
+from threadfleet_core.store.link import REPLY_TIMEOUT, UNREACHABLE, connection_pool
 from threadfleet_workers.roster import Roster
 
 # Polling is only the net under pub/sub, for a job whose chosen worker was full or gone.
@@ -46,7 +46,7 @@ class Activations(Worker):
     async def poll(self) -> NoReturn:
         while True:
             self.allow_pick_jobs, self.job_counter, self.max_jobs = self._roster.room > 0, 0, 1
-            with suppress(RedisError, OSError):  # The store reports outages. The jobs stay queued.
+            with suppress(RedisError, *UNREACHABLE):  # The jobs stay queued.
                 await self._poll_iteration()
             await asyncio.sleep(POLL_INTERVAL)
 
@@ -58,7 +58,7 @@ class Activations(Worker):
             # A job that waits for its slot outlasts its cover. If we started it again, arq would
             # lose track of the first and drop the job as failed.
             ours = {job.encode() for job, task in self.tasks.items() if not task.done()}
-            with suppress(RedisError, OSError):
+            with suppress(RedisError, *UNREACHABLE):
                 await super().start_jobs([job for job in job_ids if job not in ours])
 
     async def heart_beat(self) -> None:

@@ -40,9 +40,10 @@ class Actor:
         session = self._session
         bind_contextvars(session=session.id, backend=session.backend, thread=session.conversation)
         try:
-            async with alongside(self.line.outlet.pump()):
-                await self._serve()
-                await self.line.outlet.drain()
+            with self._context.tools.admitting(session.id) as self._keeper.tool_server:
+                async with alongside(self.line.outlet.pump()):
+                    await self._serve()
+                    await self.line.outlet.drain()
         finally:
             self.dismiss()
             await self._keeper.stop()

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from threadfleet_core.settings.fleet import Settings
 from threadfleet_core.store import Store
 from threadfleet_workers.backends.registry import Registry
+from threadfleet_workers.children.endpoint import Endpoint
 
 
 @dataclass(frozen=True)
@@ -16,4 +17,5 @@ class Context:
     store: Store
     backends: Registry
     environment: Mapping[str, str]
+    tools: Endpoint = field(default_factory=Endpoint)
     stopping: asyncio.Event = field(default_factory=asyncio.Event)

@@ -3,6 +3,7 @@
 import asyncio
 from contextlib import AsyncExitStack, suppress
 from dataclasses import replace
+from typing import Any
 
 from psutil import Process
 
@@ -33,6 +34,7 @@ class Keeper:
         self.agent: Agent | None = None
         self.failures = 0
         """Starts and turns in a row that have ended with the agent gone."""
+        self.tool_server: dict[str, Any] = {}
         self._context, self._lease, self._listener = context, lease, listener
         self._mark = Mark(context.name, lease.session, lease.fence)
         self._launched = False
@@ -99,6 +101,7 @@ class Keeper:
         if self._mark.fence > 1:
             await asyncio.to_thread(kill_marked, self._is_predecessor)
         launch = await asyncio.to_thread(prepare_launch, self._context, session, self._mark)
+        launch = replace(launch, mcp_servers=(self.tool_server, *launch.mcp_servers))
         self._launched = True
         log.info("agent_launched", command=redact(launch.command), resumes=launch.resume)
         try:

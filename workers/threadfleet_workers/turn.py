@@ -13,6 +13,7 @@ from threadfleet_core.records import Prompt, Session
 from threadfleet_core.store.leases import Work
 from threadfleet_core.tasks import Tasks, wait_for
 from threadfleet_workers.backends.interface import Agent
+from threadfleet_workers.children.relay import relay
 from threadfleet_workers.context import Context
 from threadfleet_workers.keeper import Keeper
 from threadfleet_workers.launch import agent_settings
@@ -54,6 +55,8 @@ class Turn:
         self._line.outlet.begin(self._run)
         answer = asyncio.create_task(agent.run_turn(self._run, prompt))
         answer.add_done_callback(self._line.changed)
+        if self._session.relay and not self._session.reported:
+            self._controls.start(relay(self._context, self._session, self._run, self._line.outlet))
         try:
             await self._watch(agent, answer)
             ending = await self._ending(answer)

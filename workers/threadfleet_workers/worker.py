@@ -25,7 +25,7 @@ LEAVE_TIME = 0.3
 
 
 async def serve(settings: Settings, store: Store, stopping: asyncio.Event) -> None:
-    context = Context(new_id("w"), settings, store, Registry(), environment(), stopping)
+    context = Context(new_id("w"), settings, store, Registry(), environment(), stopping=stopping)
     async with guarding(context.name):
         try:
             await Worker(context).run()
@@ -49,6 +49,7 @@ class Worker:
             self._membership.keep(),
             self._activations.poll(),
             keep_up(store),
+            context.tools.serve(context.settings, store),
         ):
             if count := context.settings.recovery.wake_at_start:
                 self._errands.start(store.leases.wake_recent(count))

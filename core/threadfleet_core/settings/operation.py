@@ -41,7 +41,7 @@ class StoreSettings(Group):
 
 
 class DiscordSettings(Group):
-    requests_per_second: PositiveInt = 45
+    requests_per_second: PositiveInt = 40
     """The projectors' shared budget for each account. Discord allows 50 unless it grants more."""
     request_timeout: Duration = 10
     """How long one request may take."""

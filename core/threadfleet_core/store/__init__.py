@@ -6,7 +6,7 @@ from contextlib import asynccontextmanager
 from typing import NoReturn
 
 from redis.asyncio import ConnectionPool
-from redis.exceptions import AuthenticationError, ResponseError
+from redis.exceptions import AuthenticationError, BusyLoadingError, ResponseError
 
 from threadfleet_core.errors import SetupError
 from threadfleet_core.keys import Key
@@ -60,14 +60,19 @@ async def open_store(settings: Settings) -> AsyncIterator[Store]:
     url = settings.redis_url.get_secret_value()
     store = Store(connection_pool(url, decode_responses=True), settings)
     try:
-        try:
-            async with asyncio.timeout(START_PATIENCE):
-                await store.check_format()
-        except (TimeoutError, ResponseError, StoreRefused) as error:
-            raise _unusable(address(url), store.link.problem or error) from None
+        await _greet(store, address(url))
         yield store
     finally:
         await store.link.close()
+
+
+async def _greet(store: Store, place: str) -> None:
+    while True:
+        try:
+            return await asyncio.wait_for(store.check_format(), START_PATIENCE)
+        except (TimeoutError, ResponseError, StoreRefused) as error:
+            if not isinstance(store.link.problem, BusyLoadingError):  # then it is on its way
+                raise _unusable(place, store.link.problem or error) from None
 
 
 def _unusable(place: str, problem: Exception) -> SetupError:

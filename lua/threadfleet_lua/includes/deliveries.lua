@@ -31,6 +31,7 @@ end
 -- One session at a time may have a create in doubt in a destination.
 local function lock_destination(to, id)
   call("HSET", key.destination(to), "creating", id)
+  call("HSETNX", key.destination(to), "creating_since", now)
   call("PERSIST", key.destination(to))
   call("SADD", key.doubts(id), to)
 end
@@ -40,7 +41,7 @@ local function unlock_destination(to, id, message)
   local name = key.destination(to)
   if call("HGET", name, "creating") ~= id then return end
   if message then call("HSET", name, "last_message", message) end
-  call("HDEL", name, "creating")
+  call("HDEL", name, "creating", "creating_since")
   call("PEXPIRE", name, config.retention)
 end
 

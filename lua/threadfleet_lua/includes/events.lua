@@ -25,16 +25,23 @@ local function call_projector(session, kind)
   mark_ready(session.id, due)
 end
 
--- "" stands for the thread that the projector is about to open.
-local function destination(session, run)
+-- These need a person, so they are shown even for a child that has no thread.
+local FOR_A_PERSON = {permission_request = true, permission_decided = true}
+
+-- "" stands for the thread that the spawn asked for: one about to be opened, or none at all.
+local function destination(session, kind, run)
   if session.awaiting_thread then return "" end
+  if session.parent and not session.conversation then
+    local parent = get_session(session.parent) or {}
+    return FOR_A_PERSON[kind] and (parent.conversation or session.origin) or ""
+  end
   return session.conversation or (run and run.origin) or session.origin
 end
 
 local function emit(session, kind, data, run, to)
   local seq = run and call("HINCRBY", key.run(run.id), "seq", 1) or 0
   call("XADD", key.events(session.id), "*", "type", kind, "run", run and run.id or "", "seq", seq,
-    "to", to or destination(session, run), "data", data)
+    "to", to or destination(session, kind, run), "data", data)
   call("INCRBY", key.history_bytes, #data + ENTRY_BYTES)
   call_projector(session, kind)
 end

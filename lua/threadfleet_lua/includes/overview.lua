@@ -6,6 +6,7 @@ local function overview(session)
   session.queued = count_queued(session)
   session.approvals = call("SCARD", key.open_approvals(session.id))
   session.worker = call("HGET", key.lease(session.id), "worker") or nil
+  session.channel = binding.parent
   session.idle_limit, session.age_limit = binding.idle, binding.max_age
   return session
 end

@@ -58,6 +58,7 @@ local function report_to_parent(session, state, words)
   local parent = session.parent and get_session(session.parent)
   if not parent or parent.state == "closed" or session.reported then return end
   update_session(session, {reported = true})
+  emit(parent, "notice", string.format(stock.child_ended, session.id, state))
   local text = string.format(stock.child_report, session.id, state, words or "")
   enqueue(parent, "inbox", {prompt = cjson.encode({text = text}), requester = session.owner})
 end

@@ -93,7 +93,11 @@ class DirectAgent(AcpAgent):
         agent = await self._call("initialize", hello)
         can = mapping(agent.get("agentCapabilities"))
         self._can_steer = bool(member(agent, "_meta", "steering", "supported"))
-        servers = self.launch.mcp_servers if member(can, "mcpCapabilities", "http") else ()
+        servers = [
+            it
+            for it in self.launch.mcp_servers
+            if "type" not in it or member(can, "mcpCapabilities", it["type"])
+        ]
         params = {"cwd": str(self.launch.cwd), "mcpServers": servers, "_meta": SESSION_META}
         if not self.launch.resume:
             return await self._call("session/new", params)

@@ -98,6 +98,9 @@ class Agent {
         // acpx has no option for this, and sends the frame after we have seen it.
         if (OPENERS.includes(message.method)) {
           message.params._meta = merged(message.params._meta, this.meta);
+          const { mcpCapabilities } = client.initializeResult.agentCapabilities ?? {};
+          const isUsable = ({ type }) => !type || mcpCapabilities?.[type];
+          message.params.mcpServers = message.params.mcpServers.filter(isUsable);
         }
       } else if (message.method === "session/update") {
         send({ agent: this.name, update: message.params?.update });
