@@ -43,6 +43,8 @@ class Cause(StrEnum):
     AGENT_SILENT = "agent_silent"
     TURN_TIMEOUT = "turn_timeout"
     ENDLESS_OUTPUT = "endless_output"
+    CHORE_FAILED = "chore_failed"
+    UPLOAD_FAILED = "upload_failed"
     EMPTY_TURN = "empty_turn"
     WORKER_LOST = "worker_lost"
     UNSUPPORTED_CONTROL = "unsupported_control"
@@ -105,6 +107,14 @@ ADVICE: dict[Cause, Advice] = {
     ),
     Cause.ENDLESS_OUTPUT: Advice(
         Code.TURN_FAILED, "The agent wrote far more than can be shown and was stopped.", _RETRY
+    ),
+    Cause.CHORE_FAILED: Advice(
+        Code.TURN_FAILED, "That did not work.", "The files are as they were."
+    ),
+    Cause.UPLOAD_FAILED: Advice(
+        Code.TURN_FAILED,
+        "An attachment could not be fetched, so nothing was run.",
+        "Send it again.",
     ),
     Cause.EMPTY_TURN: Advice(
         Code.TURN_FAILED,

@@ -59,6 +59,13 @@ class Notice(Payload):
     text: str
 
 
+class RunQueued(Payload):
+    """This message has to wait for other runs."""
+
+    type = "run_queued"
+    message: str
+
+
 class RunStarted(Payload):
     type = "run_started"
     requester: str = ""
@@ -144,6 +151,12 @@ class Usage(Value):
 CancelReason = Literal["requested", "closed", "handover", "steered", "withdrawn", "agent"]
 
 
+class Changes(Value):
+    files: int
+    added: int
+    removed: int
+
+
 class Done(Payload):
     """A run's ending, unless it failed."""
 
@@ -152,6 +165,7 @@ class Done(Payload):
     cancel_reason: CancelReason | None = None
     by: str = ""
     usage: Usage | None = None
+    changes: Changes | None = None  # set when the turn changed the workspace
 
 
 class Error(Payload):

@@ -7,7 +7,7 @@ from pydantic import Json
 
 from threadfleet_core.conversations import Conversation
 from threadfleet_core.events import Usage, Value
-from threadfleet_core.settings.places import Mode
+from threadfleet_core.settings.places import Mode, Verbosity
 from threadfleet_core.states import SessionState
 
 
@@ -16,8 +16,33 @@ def new_id(kind: Literal["s", "w", "a"]) -> str:
     return f"{kind}_" + "".join(secrets.choice("abcdefghjkmnpqrstuvwxyz23456789") for _ in range(9))
 
 
+class Upload(Value):
+    """A file attached to a message. Its address expires, and the message then has a new one."""
+
+    id: str
+    name: str
+    url: str
+    size: int
+    media_type: str = ""
+
+
+class Image(Value):
+    media_type: str
+    base64: str
+
+
+Chore = Literal["diff", "pr", "sync"]
+
+
 class Prompt(Value):
     text: str
+    speaker: str = ""  # a display name. Without one, the text reaches the agent bare.
+    speaker_id: str = ""
+    quoted: str = ""  # the message that it replies to
+    uploads: tuple[Upload, ...] = ()
+    source: str = ""  # the conversation and id of the message that has the uploads
+    images: tuple[Image, ...] = ()  # filled in by the worker
+    chore: Chore | None = None  # for the workspace, not the agent. `text` is its argument.
 
 
 class Choice(Value):
@@ -47,6 +72,10 @@ class NewSession(Value):
     guild: str = ""
     origin: str  # the conversation in which it was asked for
     cwd: str = ""
+    project: str = ""
+    start_from: str = ""  # a branch or a pull request, as typed
+    topic: str = ""  # a few words on what it is for
+    verbosity: Verbosity = "normal"
     label: str = ""
     parent: str = ""  # the session whose agent asked for it
     depth: int = 0
@@ -63,6 +92,8 @@ class Session(NewSession):
     run: str = ""
     last_error: str = ""
     usage: Json[Usage] | None = None
+    total_tokens: int = 0
+    total_cost: float = 0
     options: dict[str, str] = {}
     revision: int = 0  # rises with each change of options or epoch
     epoch: int = 0  # rises with each fresh conversation

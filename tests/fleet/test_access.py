@@ -19,7 +19,8 @@ async def test_one_rule_covers_messages_commands_autocomplete_and_buttons(fleet)
     assert typing.choices == []
 
     discord.click(message, allow)
-    await fleet.sees(thread, "answer to make: yes")
+    await fleet.sees(thread, "✓ Done")
+    assert "answer to make: yes" in fleet.text(thread)
     await fleet.turn(thread, "say mine")
     assert fleet.prompts() == ["ask make", "say mine"]
     assert fleet.text(thread).count("do not have access") == 1

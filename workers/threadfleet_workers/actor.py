@@ -29,7 +29,7 @@ class Actor:
         self.idle_since: float | None = None
         self.dismissed = False
         self._context, self._session = context, session
-        self._keeper = Keeper(context, lease, self.line)
+        self._keeper = Keeper(context, lease, session, self.line)
 
     def dismiss(self) -> None:
         """Leave at the next chance. A running turn hands over only if the worker is stopping."""

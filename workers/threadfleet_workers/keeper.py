@@ -1,27 +1,40 @@
 """Keeps one session's agent running: started, resumed, set up as chosen, and finally gone."""
 
 import asyncio
-from contextlib import AsyncExitStack, suppress
+from collections.abc import Iterator
+from contextlib import AsyncExitStack, contextmanager, suppress
 from dataclasses import replace
 from typing import Any
 
 from psutil import Process
 
-from threadfleet_core.errors import AgentFailure, Cause
+from threadfleet_core.errors import AgentFailure, Cause, Refusal
 from threadfleet_core.events import Notice
 from threadfleet_core.logs import log
 from threadfleet_core.records import Offer, Session
 from threadfleet_core.store.leases import Lease
 from threadfleet_core.tasks import backoff
 from threadfleet_workers.backends.interface import CLOSE_PATIENCE, Agent, Backend, Listener
+from threadfleet_workers.cells import Cell
 from threadfleet_workers.context import Context
 from threadfleet_workers.launch import agent_settings, prepare_launch, redact
 from threadfleet_workers.processes import Mark, find_marked, kill_marked
+from threadfleet_workers.workspaces import Workspace
 
 LONGEST_BACKOFF = 10
 _NOTHING_SAVED = Notice(
     text="The agent had saved nothing of its first turn, so it starts from your next message."
 )
+
+
+@contextmanager
+def _folder_trouble() -> Iterator[None]:
+    try:
+        yield
+    except Refusal as refusal:
+        raise AgentFailure(Cause.WORKSPACE_FAILED, hint=str(refusal)) from refusal
+    except OSError as error:
+        raise AgentFailure(Cause.WORKSPACE_FAILED, str(error), hint=f"{error.strerror}.") from error
 
 
 async def _close(agent: Agent) -> None:
@@ -30,14 +43,18 @@ async def _close(agent: Agent) -> None:
 
 
 class Keeper:
-    def __init__(self, context: Context, lease: Lease, listener: Listener) -> None:
+    def __init__(
+        self, context: Context, lease: Lease, session: Session, listener: Listener
+    ) -> None:
         self.agent: Agent | None = None
         self.failures = 0
         """Starts and turns in a row that have ended with the agent gone."""
         self.tool_server: dict[str, Any] = {}
         self._context, self._lease, self._listener = context, lease, listener
         self._mark = Mark(context.name, lease.session, lease.fence)
-        self._launched = False
+        self.cell = Cell(context, session, self._mark)
+        self.workspace = Workspace(context, session, self.cell, listener.emit)
+        self._has_moved_in = self._launched = False
         self._revision: int | None = None
         self._applied: dict[str, str] = {}
         self._published: tuple[Offer, ...] = ()
@@ -53,10 +70,14 @@ class Keeper:
             await self.stop()
         if self.failures and not self.agent:
             await asyncio.sleep(backoff(self.failures, first=0.1, longest=LONGEST_BACKOFF))
+        if not self.agent:
+            await self.move_in()
+        project = self._context.settings.projects.get(session.project)
+        model = {"model": project.model} if project and project.model else {}
         try:
             async with asyncio.timeout(settings.start_timeout):
                 agent = self.agent = self.agent or await self._start(session)
-                await self._apply(agent, session, settings.options | session.options)
+                await self._apply(agent, session, settings.options | model | session.options)
         except TimeoutError:
             was_resuming = not self.agent and session.progress == "answered"
             await self.stop(failed=True)
@@ -69,6 +90,15 @@ class Keeper:
             raise
         await self._publish(agent, session)
         self._revision = session.revision
+
+    async def move_in(self) -> None:
+        """Make the session's folders ready, and ours alone."""
+        if self._mark.fence > 1 and not self._has_moved_in:
+            await asyncio.to_thread(kill_marked, self._is_predecessor)
+        self._has_moved_in = self._launched = True
+        with _folder_trouble():
+            await asyncio.to_thread(self.cell.prepare)
+            await self.workspace.prepare()
 
     async def look_after(self, session: Session) -> None:
         """Between turns: clear up after an agent that has exited, or store its new offers."""
@@ -98,12 +128,11 @@ class Keeper:
 
     async def _start(self, session: Session) -> Agent:
         backend = self._backend(session)
-        if self._mark.fence > 1:
-            await asyncio.to_thread(kill_marked, self._is_predecessor)
-        launch = await asyncio.to_thread(prepare_launch, self._context, session, self._mark)
+        with _folder_trouble():
+            launch = await asyncio.to_thread(prepare_launch, self._context, session, self.cell)
         launch = replace(launch, mcp_servers=(self.tool_server, *launch.mcp_servers))
-        self._launched = True
-        log.info("agent_launched", command=redact(launch.command), resumes=launch.resume)
+        command = agent_settings(self._context, session).command
+        log.info("agent_launched", command=redact(command), resumes=launch.resume)
         try:
             return await backend.ensure_session(launch, self._listener)
         except AgentFailure as failure:

@@ -12,10 +12,11 @@ from threadfleet_core.policy import Policy
 from threadfleet_core.records import Session
 from threadfleet_core.settings.agents import AgentSettings
 from threadfleet_workers.backends.interface import Launch
+from threadfleet_workers.cells import Cell
 from threadfleet_workers.context import Context
-from threadfleet_workers.processes import MARK, Mark
 
-_ALWAYS_PASSED = ("LANG", "LC_ALL", "TZ")
+# Without this Claude Code retries a refused key in silence.
+_SESSION_META = {"claudeCode": {"emitRawSDKMessages": [{"type": "system", "subtype": "api_retry"}]}}
 # Anything else in an argument might be a secret.
 _SAFE_ARGUMENT = re.compile(r"--?[a-z][a-z-]{0,29}(?==|$)")
 
@@ -27,30 +28,22 @@ def agent_settings(context: Context, session: Session) -> AgentSettings:
     raise AgentFailure(Cause.AGENT_MISSING, hint=hint)
 
 
-def prepare_launch(context: Context, session: Session, mark: Mark) -> Launch:
+def prepare_launch(context: Context, session: Session, cell: Cell) -> Launch:
     """Blocks on the disk."""
     agent = agent_settings(context, session)
-    folder = context.settings.home / "sessions" / session.id
-    path = tools.agent_path()
-    program = _find_program(session.agent, agent, path)
+    env = cell.environment(passed=(*agent.env, *agent.login))
+    program = _find_program(session.agent, agent, env["PATH"])
     _check_login(context, agent)
-    try:
-        cwd = _make_folders(context, session, agent, folder)
-    except Refusal as refusal:
-        raise AgentFailure(Cause.WORKSPACE_FAILED, hint=str(refusal)) from refusal
-    except OSError as error:
-        raise AgentFailure(Cause.WORKSPACE_FAILED, str(error), hint=f"{error.strerror}.") from error
-    passed = (*_ALWAYS_PASSED, *agent.env, *agent.login)
-    env = {"PATH": path, "HOME": str(folder / "home"), "TMPDIR": str(folder / "tmp")}
-    env |= {name: context.environment[name] for name in passed if context.environment.get(name)}
+    argv = (program, *agent.command[1:])
     return Launch(
         key=session.id,
         agent=session.agent,
         mode=session.mode,
-        command=(program, *agent.command[1:]),
-        cwd=cwd,
-        env=env | agent.set_env | {MARK: str(mark)},
+        command=cell.command(argv, readable=agent.readable, writable=agent.writable),
+        cwd=_furnish(context, session, agent, cell),
+        env=env | agent.set_env,
         resume=session.agent_session if session.progress else None,
+        meta=_SESSION_META,
     )
 
 
@@ -80,18 +73,16 @@ def _check_login(context: Context, agent: AgentSettings) -> None:
         raise AgentFailure(Cause.LOGIN_MISSING, hint=hint)
 
 
-def _make_folders(context: Context, session: Session, agent: AgentSettings, folder: Path) -> Path:
-    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-    for name in ("home", "work", "tmp"):
-        (folder / name).mkdir(exist_ok=True)
-    home = folder.resolve() / "home"
+def _furnish(context: Context, session: Session, agent: AgentSettings, cell: Cell) -> Path:
+    """Returns the agent's working folder."""
+    home = cell.home.resolve()
     for name, text in agent.files.items():
         # The agent has had the run of its home, and may have left a link in our way.
         if not (file := (home / name).resolve()).is_relative_to(home):
             raise Refusal(f"{code(name)} leads outside the session's home.")
         file.parent.mkdir(parents=True, exist_ok=True)
         file.write_text(text, encoding="utf-8")
-    cwd = Policy(context.settings).resolve_cwd(session.cwd, folder / "work")
+    cwd = Policy(context.settings).resolve_cwd(session.cwd, cell.work)
     if not Path(session.cwd).is_absolute():
         cwd.mkdir(parents=True, exist_ok=True)
     elif not cwd.is_dir():

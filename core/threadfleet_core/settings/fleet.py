@@ -14,6 +14,7 @@ from threadfleet_core.settings.operation import (
     StoreSettings,
 )
 from threadfleet_core.settings.places import AccountSettings, ChannelSettings, GuildSettings
+from threadfleet_core.settings.projects import ProjectSettings
 from threadfleet_core.settings.rules import (
     AccessSettings,
     BindingSettings,
@@ -54,6 +55,8 @@ class Settings(Group):
     """How agents are run: `acpx`, `direct`, or a backend that another package adds."""
     default_agent: Name = "claude"
     """The agent for a spawn that names none."""
+    sandbox: Literal["on", "off"] = "on"
+    """Whether agents are confined to their own folders. With `off` they have our rights."""
     allowed_agents: Names = ()
     """The agents that may be spawned. When empty, all may."""
 
@@ -71,6 +74,8 @@ class Settings(Group):
 
     agents: dict[Name, AgentSettings] = {}
     """Agents by name. `claude`, `codex`, `gemini` and `opencode` are preset."""
+    projects: dict[Name, ProjectSettings] = {}
+    """Git repositories by name."""
     accounts: dict[Name, AccountSettings] = {}
     """Bot accounts by name. `main` is the one that `DISCORD_TOKEN` logs in."""
     guilds: dict[Id, GuildSettings] = {}
@@ -90,6 +95,7 @@ class Settings(Group):
         named = [("default_agent", self.default_agent)]
         named += [("allowed_agents", name) for name in self.allowed_agents]
         named += [(f"channels.{at}.agent", it.agent) for at, it in self.channels.items()]
+        named += [(f"projects.{at}.agent", it.agent) for at, it in self.projects.items()]
         for key, name in named:
             if name and self.agents and name not in self.agents:
                 known = ", ".join(get_close_matches(name, self.agents, n=1) or self.agents)
@@ -99,6 +105,8 @@ class Settings(Group):
                 variable = f"THREADFLEET_ACCOUNTS__{name.upper()}__TOKEN"
                 raise ValueError(f"accounts.{name} has no token; set {variable}")
         for at, channel in self.channels.items():
+            if channel.project and channel.project not in self.projects:
+                raise ValueError(f"channels.{at}.project names no project: {channel.project!r}")
             if channel.account not in (MAIN_ACCOUNT, *self.accounts):
                 raise ValueError(f"channels.{at}.account names no account: {channel.account!r}")
         return self

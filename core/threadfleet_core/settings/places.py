@@ -7,6 +7,7 @@ from pydantic import Field, SecretStr
 from threadfleet_core.settings.values import Group
 
 Mode = Literal["persistent", "oneshot"]
+Verbosity = Literal["quiet", "normal", "verbose"]
 
 
 class SpawnSwitch(Group):
@@ -26,6 +27,8 @@ class GuildSettings(Group):
 
 class ChannelSettings(Group):
     spawn: SpawnSwitch = SpawnSwitch()
+    verbosity: Verbosity | None = None
+    """For sessions started here: `quiet` shows only answers, and `verbose` adds thoughts."""
     agent: str = ""
     """Ties the conversation to this agent: a message starts a session whenever there is none."""
     account: str = "main"
@@ -34,6 +37,8 @@ class ChannelSettings(Group):
     """That session's mode."""
     cwd: str = ""
     """Its folder: inside its workspace, or absolute and under `limits.workspace_roots`."""
+    project: str = ""
+    """Its project, when not the channel's."""
     backend: str = ""
     """Its backend, when not the agent's or the fleet's."""
     label: str = Field(default="", max_length=60)

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from pydantic import PositiveInt
+from pydantic import PositiveFloat, PositiveInt
 
 from threadfleet_core.settings.values import DAY, HOUR, MINUTE, Duration, Group, Ids, Limit, Names
 
@@ -21,6 +21,8 @@ class AccessSettings(Group):
 class DispatchSettings(Group):
     enabled: bool = True
     """When off, prompts are refused with a message. Spawning and binding still work."""
+    when_busy: Literal["queue", "steer"] = "queue"
+    """What a message does while a turn is running."""
 
 
 class SpawnSettings(Group):
@@ -57,6 +59,12 @@ class LimitSettings(Group):
     """How long a working agent may send nothing before it is stopped."""
     approval_wait: Duration = HOUR
     """How long a permission request waits for a person before it is denied."""
+    daily_cost: PositiveFloat | None = None
+    """What one person's turns may cost in a UTC day, in the currency that the agents report."""
+    daily_tokens: PositiveInt | None = None
+    """Tokens that one person's turns may use in a UTC day."""
+    upload_bytes: PositiveInt = 25_000_000
+    """The size of one message's attachments together."""
     workspace_roots: Names = ()
     """Folders on the workers under which a spawn may name an absolute `cwd`."""
 

@@ -22,8 +22,6 @@ _AUTH_REQUIRED = -32000
 _LOGIN_TROUBLE = re.compile(r"authenticat|unauthorized|api[ -]key|/login|\b401\b", re.IGNORECASE)
 _OFFER_UPDATES = ("config_option_update", "current_mode_update")
 
-SESSION_META = {"claudeCode": {"emitRawSDKMessages": [{"type": "system", "subtype": "api_retry"}]}}
-"""The `_meta` of session/new, /resume and /load. Without it Claude Code retries in silence."""
 # Claude Code renews an account's login after the first refusal, so that one proves nothing.
 _REFUSALS_TO_BELIEVE = 2
 

@@ -18,7 +18,6 @@ from threadfleet_core.logs import log
 from threadfleet_core.records import Prompt
 from threadfleet_core.tasks import Tasks
 from threadfleet_workers.backends.acp_agent import (
-    SESSION_META,
     AcpAgent,
     AcpError,
     Json,
@@ -98,7 +97,7 @@ class DirectAgent(AcpAgent):
             for it in self.launch.mcp_servers
             if "type" not in it or member(can, "mcpCapabilities", it["type"])
         ]
-        params = {"cwd": str(self.launch.cwd), "mcpServers": servers, "_meta": SESSION_META}
+        params = {"cwd": str(self.launch.cwd), "mcpServers": servers, "_meta": self.launch.meta}
         if not self.launch.resume:
             return await self._call("session/new", params)
         params["sessionId"] = self.launch.resume

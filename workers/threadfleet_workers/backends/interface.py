@@ -25,6 +25,7 @@ class Launch:
     env: Mapping[str, str] = field(repr=False)  # whole: add nothing to it
     resume: str | None = None  # the agent's id of the conversation to continue
     mcp_servers: tuple[Mapping[str, Any], ...] = field(default=(), repr=False)  # as ACP has them
+    meta: Mapping[str, Any] = field(default_factory=dict)  # the `_meta` that opens the session
 
 
 class Listener(Protocol):

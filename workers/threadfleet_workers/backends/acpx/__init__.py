@@ -10,7 +10,7 @@ from threadfleet_core.errors import AgentFailure
 from threadfleet_core.events import PermissionOption
 from threadfleet_core.logs import log
 from threadfleet_core.tasks import Tasks
-from threadfleet_workers.backends.acp_agent import SESSION_META, AcpAgent, Json
+from threadfleet_workers.backends.acp_agent import AcpAgent, Json
 from threadfleet_workers.backends.acpx.host import Host
 from threadfleet_workers.backends.interface import Agent, Backend, Health, Launch, Listener
 
@@ -32,7 +32,7 @@ class AcpxAgent(AcpAgent):
             env=launch.env,
             resume=launch.resume,
             mcpServers=launch.mcp_servers,
-            meta=SESSION_META,
+            meta=launch.meta,
         )
         self.backend_session = opened["record"]
         return dict(opened["reply"])
