@@ -2,11 +2,11 @@
 
 from typing import Literal, NamedTuple, Self, cast, get_args
 
-Action = Literal["permit", "continue", "fresh"]
+Action = Literal["permit", "continue", "fresh", "stop", "diff", "pr"]
 
 
 class Button(NamedTuple):
-    """`subject` is the request for "permit", and otherwise the run, or the event, that failed."""
+    """`subject` is the request for "permit", and otherwise a run, or an event that failed."""
 
     action: Action
     session: str

@@ -23,6 +23,7 @@ class Key(StrEnum):
     DOUBTS = "session:{}:doubts"  # the destinations that it has locked
     CHILDREN = "session:{}:children"
 
+    SPENT = "spent:{}"  # one person's, in one day; expires
     RUN = "run:{}"  # expires once ended
     APPROVAL = "approval:{}"  # expires once decided
     BINDING = "binding:{}"  # by unbinding

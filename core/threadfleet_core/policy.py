@@ -12,7 +12,7 @@ from threadfleet_core.markdown import code, shorten
 from threadfleet_core.records import Offer, Session
 from threadfleet_core.settings.agents import AgentSettings, Permissions
 from threadfleet_core.settings.fleet import Settings
-from threadfleet_core.settings.places import ChannelSettings
+from threadfleet_core.settings.places import ChannelSettings, Verbosity
 
 # Options that cannot change how often an agent asks.
 _HARMLESS_OPTIONS = ("model", "thought_level", "effort", "reasoning_effort")
@@ -64,6 +64,28 @@ class Policy:
                 "(`access.admin_roles`)."
             )
 
+    def barred_projects(self, person: Person) -> tuple[str, ...]:
+        projects = () if self.is_admin(person) else self._settings.projects.items()
+        return tuple(
+            name for name, it in projects if it.roles and person.roles.isdisjoint(it.roles)
+        )
+
+    def check_project(self, person: Person, project: str) -> None:
+        if project in self.barred_projects(person):
+            raise Refusal(f"You lack a role that this project needs (`projects.{project}.roles`).")
+
+    def project_at(self, at: Location) -> str:
+        """The project that a thread is listed for, or else its channel."""
+        projects = self._settings.projects.items()
+        listed = (
+            name for id_ in (at.channel, at.parent) for name, it in projects if id_ in it.channels
+        )
+        return next(listed, "")
+
+    def verbosity_at(self, at: Location) -> Verbosity:
+        entries = (self._settings.channels.get(each) for each in (at.channel, at.parent))
+        return next((each.verbosity for each in entries if each and each.verbosity), "normal")
+
     def check_enabled(self) -> None:
         if not self._settings.enabled:
             raise Refusal(f"Threadfleet is switched off (`enabled`, `{Code.DISPATCH_DISABLED}`).")
@@ -90,8 +112,9 @@ class Policy:
             raise Refusal(f"New sessions are switched off here (`{setting}`).")
         if parent:
             self._check_may_have_children(parent)
-        if must_be_confined:
-            raise Refusal("This fleet does not confine its agents, so none can be required to be.")
+        # All of a fleet's sessions are confined alike, so a confined caller's child is too.
+        if must_be_confined and self._settings.sandbox == "off":
+            raise Refusal("This fleet does not confine its agents (`sandbox`).")
         if agent not in self._settings.agents:
             near = get_close_matches(agent, self.spawnable_agents(), n=1)
             known = ", ".join(map(code, near or self.spawnable_agents()))

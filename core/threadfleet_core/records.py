@@ -50,6 +50,10 @@ class Choice(Value):
     name: str
 
 
+COMMANDS = "/"
+"""The key of the offer that lists the agent's own slash commands."""
+
+
 class Offer(Value):
     """Something that the agent lets a person choose. Its `key` is "mode", "model" or its own."""
 
@@ -92,7 +96,7 @@ class Session(NewSession):
     run: str = ""
     last_error: str = ""
     usage: Json[Usage] | None = None
-    total_tokens: int = 0
+    total_tokens: float = 0
     total_cost: float = 0
     options: dict[str, str] = {}
     revision: int = 0  # rises with each change of options or epoch

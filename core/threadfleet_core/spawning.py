@@ -1,11 +1,12 @@
 """Turns a request for a session, from a person or an agent, into what the store needs."""
 
 from dataclasses import dataclass
+from pathlib import Path
 
 from threadfleet_core.conversations import Conversation
 from threadfleet_core.errors import Refusal
 from threadfleet_core.events import ThreadRequested
-from threadfleet_core.markdown import one_line, shorten
+from threadfleet_core.markdown import code, one_line, shorten
 from threadfleet_core.policy import Location, Policy
 from threadfleet_core.records import NewSession, Session, new_id
 from threadfleet_core.settings.fleet import Settings
@@ -23,6 +24,9 @@ class Wish:
     origin: Conversation
     agent: str = ""
     mode: Mode = "persistent"
+    task: str = ""
+    project: str = ""  # when not the channel's
+    start_from: str = ""
     cwd: str = ""
     label: str = ""
     backend: str = ""
@@ -33,7 +37,13 @@ class Wish:
 
 def plan_session(settings: Settings, wish: Wish, *, has_prompt: bool) -> NewSession:
     """Raises a Refusal if policy forbids it."""
-    policy, agent = Policy(settings), wish.agent.strip() or settings.default_agent
+    policy = Policy(settings)
+    project = _choose_project(settings, wish)
+    agent = (
+        wish.agent.strip()
+        or (project and settings.projects[project].agent)
+        or settings.default_agent
+    )
     label, cwd = one_line(wish.label), wish.cwd.strip()
     policy.check_spawn(wish.at, agent, wish.parent, must_be_confined=wish.must_be_confined)
     policy.check_cwd(cwd)
@@ -53,10 +63,28 @@ def plan_session(settings: Settings, wish: Wish, *, has_prompt: bool) -> NewSess
         origin=str(wish.origin),
         cwd=cwd,
         label=label,
+        project=project,
+        start_from=wish.start_from.strip(),
+        topic=label or shorten(one_line(wish.task), LONGEST_LABEL),
+        verbosity=policy.verbosity_at(wish.at),
         parent=wish.parent.id if wish.parent else "",
         depth=wish.parent.depth + 1 if wish.parent else 0,
         relay=wish.relay,
     )
+
+
+def _choose_project(settings: Settings, wish: Wish) -> str:
+    in_place = Path(wish.cwd.strip()).is_absolute()
+    implied = wish.parent.project if wish.parent else Policy(settings).project_at(wish.at)
+    project = wish.project.strip() or ("" if in_place else implied)
+    if project and project not in settings.projects:
+        known = ", ".join(map(code, settings.projects)) or "none"
+        raise Refusal(f"There is no project {code(shorten(project, 60))}. This fleet has {known}.")
+    if project and in_place:
+        raise Refusal("An absolute `cwd` is used in place, so it cannot have a `project`.")
+    if wish.start_from.strip() and not project:
+        raise Refusal("`from` needs a project. Name one, or spawn in a project's channel.")
+    return project
 
 
 def plan_thread(

@@ -58,6 +58,15 @@ class Bot(Desk):
     async def on_message(self, message: discord.Message) -> None:
         await self.intake.receive(message)
 
+    async def on_raw_message_edit(self, event: discord.RawMessageUpdateEvent) -> None:
+        await self.intake.edited(event.message)
+
+    async def on_raw_message_delete(self, event: discord.RawMessageDeleteEvent) -> None:
+        await self.intake.deleted(event.channel_id, [event.message_id])
+
+    async def on_raw_bulk_message_delete(self, event: discord.RawBulkMessageDeleteEvent) -> None:
+        await self.intake.deleted(event.channel_id, event.message_ids)
+
     async def on_interaction(self, interaction: Interaction) -> None:
         if button := Button.parse(interaction.custom_id or ""):
             await buttons.press(interaction, button)

@@ -2,6 +2,7 @@
 
 from threadfleet_core.buttons import Button
 from threadfleet_gateway.calls import Call, answered
+from threadfleet_gateway.commands.review import ask_for
 
 _ALREADY = {
     "allow_once": "was already allowed by <@{by}>",
@@ -23,8 +24,14 @@ async def press(call: Call, button: Button) -> str | None:
             )
             if decision.late:
                 return f"That request {_ALREADY[decision.outcome].format(by=decision.by)}."
+        case "stop":
+            session = await call.session(button.session)
+            await store.runs.cancel(call.idem, session.id, by=by, run=button.subject)
+        case "diff" | "pr":
+            return await ask_for(call, button.action, session=button.session)
         case "continue":
             call.policy.check_dispatch()
+            await call.session(button.session)
             await store.runs.carry_on(
                 call.idem, button.session, button.subject, requester=by, origin=call.here
             )

@@ -12,9 +12,9 @@ from discord import app_commands
 from threadfleet_core.errors import Refusal
 from threadfleet_core.logs import log
 from threadfleet_core.markdown import code, shorten
-from threadfleet_core.records import Overview
+from threadfleet_core.records import Chore, Overview, Prompt
 from threadfleet_core.store.link import StoreRefused
-from threadfleet_core.store.requests import Place
+from threadfleet_core.store.requests import Place, Request
 from threadfleet_gateway.desk import DISCORD_TROUBLE, Desk
 
 P = ParamSpec("P")
@@ -44,8 +44,19 @@ class Call:
         """This conversation from now on."""
         return Place(self.here, since=str(self.interaction.id), parent=self.location.parent)
 
+    def request(self, text: str, *, chore: Chore | None = None, bare: bool = False) -> Request:
+        """A `bare` prompt reaches the agent with nothing before it."""
+        speaker = "" if bare else self.interaction.user.display_name
+        prompt = Prompt(text=text, speaker=speaker, speaker_id=self.person.id, chore=chore)
+        return Request(prompt, self.person.id, self.here)
+
     async def session(self, name: str | None = None) -> Overview:
         """The session with that id or label, or else the one that is bound here."""
+        session = await self._find(name)
+        self.policy.check_project(self.person, session.project)
+        return session
+
+    async def _find(self, name: str | None) -> Overview:
         if name and name.strip():
             if session := await self.store.sessions.find(name):
                 return session

@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from collections.abc import Iterable
 from datetime import UTC, datetime
 from weakref import WeakValueDictionary
 
@@ -59,6 +60,18 @@ class Intake:
                 await self._route(message)
             except TROUBLE as error:
                 self._fall_behind(channel, guild, error)
+
+    async def edited(self, message: discord.Message) -> None:
+        if is_from_person(message) and message.edited_at:
+            async with self._turns.setdefault(message.channel.id, asyncio.Lock()):
+                await self._router.revise(message)
+
+    async def deleted(self, channel: int, messages: Iterable[int]) -> None:
+        async with self._turns.setdefault(channel, asyncio.Lock()):
+            for message in messages:
+                await self._desk.store.runs.revise(
+                    self._desk.conversation(channel), str(message), None
+                )
 
     async def catch_up(self, channel: int, guild: int) -> None:
         async with self._turns.setdefault(channel, asyncio.Lock()):

@@ -1,6 +1,5 @@
 """What becomes of one message: a run, a new session, a refusal, or nothing."""
 
-import re
 import time
 from contextlib import suppress
 
@@ -15,10 +14,9 @@ from threadfleet_core.store.requests import Place, Request
 from threadfleet_core.store.runs import Routed, message_idem
 from threadfleet_core.store.sessions import NewThread
 from threadfleet_gateway.desk import Desk
+from threadfleet_gateway.prompts import check_prompt, is_aside, mentions_bot, read_prompt
 from threadfleet_gateway.requirements import check_can_open_thread
 
-# A path such as /etc/hosts has a second slash, and passes.
-_LOOKS_LIKE_COMMAND = re.compile(r"/[a-z][\w-]*(\s|$)", re.IGNORECASE)
 _SPOKEN = (discord.MessageType.default, discord.MessageType.reply)
 # Someone without access is told once in this long, so that they cannot make the bot flood.
 OUTSIDER_QUIET = 3600
@@ -37,24 +35,41 @@ class Router:
     async def route(self, message: discord.Message) -> None:
         """Safe to repeat. If it raises, the message has to be routed again."""
         desk = self._desk
+        is_mention = mentions_bot(message)
+        if is_aside(message) and not is_mention:
+            return
         person = await self._person(message)
         origin = desk.conversation(message.channel.id)
-        text, is_mention = self._read(message)
-        request = Request(Prompt(text=text), person.id, origin, str(message.id))
-        refusal = self._reason_to_refuse(message, person, text)
+        prompt, barred = read_prompt(message, origin), desk.policy.barred_projects(person)
+        request = Request(prompt, person.id, origin, str(message.id), barred)
+        refusal = self._reason_to_refuse(person, prompt)
         age = time.time() - message.created_at.timestamp()
         too_old = age > desk.settings.store.idempotency_ttl
         try:
             routed = await desk.store.runs.submit(request, refusal=refusal, too_old=too_old)
-            if routed is Routed.UNBOUND and (is_mention or desk.settings.channels):
-                await self._start_session(message, request, refusal, is_mention)
+            is_called = is_mention or self._listens_in(origin.id)
+            if routed is Routed.UNBOUND and (is_called or desk.settings.channels):
+                await self._start_session(message, request, refusal, is_called)
         except Refusal as reason:
             if desk.policy.may_use(person) or self._should_tell(person):
                 await self._reply(message, str(reason))
             await desk.store.runs.pass_message(origin, request.message)
 
+    async def revise(self, message: discord.Message) -> None:
+        """A waiting prompt follows its message. One that could not be sent as it now is, goes."""
+        origin = self._desk.conversation(message.channel.id)
+        prompt: Prompt | None = None
+        with suppress(Refusal):
+            check_prompt(edited := read_prompt(message, origin), self._desk.settings)
+            prompt = None if is_aside(message) and not mentions_bot(message) else edited
+        await self._desk.store.runs.revise(origin, str(message.id), prompt)
+
+    def _listens_in(self, channel: str) -> bool:
+        projects = self._desk.settings.projects.values()
+        return any(each.listen == "all" and channel in each.channels for each in projects)
+
     async def _start_session(
-        self, message: discord.Message, request: Request, refusal: str | None, is_mention: bool
+        self, message: discord.Message, request: Request, refusal: str | None, is_called: bool
     ) -> None:
         desk = self._desk
         assert message.guild
@@ -63,7 +78,7 @@ class Router:
         )
         at = desk.location(channel, message.guild.id)
         configured = desk.policy.configured_binding(at)
-        if not (configured or is_mention):
+        if not (configured or is_called):
             return
         entry = configured or ChannelSettings()
         # Each thread under a configured channel has a session of its own, and labels are unique.
@@ -74,6 +89,8 @@ class Router:
             origin=request.origin,
             agent=entry.agent,
             mode=entry.mode,
+            task=request.prompt.text,
+            project=entry.project,
             cwd=entry.cwd,
             backend=entry.backend,
             label="" if is_inherited else entry.label,
@@ -93,31 +110,14 @@ class Router:
             idem = message_idem(request.origin, request.message)
             await desk.store.sessions.spawn(idem, session, where=where, request=request)
 
-    def _read(self, message: discord.Message) -> tuple[str, bool]:
-        """Its text, and whether it names the bot. Discord's picker also offers the bot's role."""
-        assert self._desk.user
-        role = message.guild and message.guild.self_role
-        names = f"<@!?{self._desk.user.id}>" + (f"|<@&{role.id}>" if role else "")
-        own, mentions = re.subn(names, "", message.content)
-        forwarded = [snapshot.content for snapshot in message.message_snapshots]
-        return "\n\n".join([own, *forwarded]).strip(), mentions > 0
-
-    def _reason_to_refuse(self, message: discord.Message, person: Person, text: str) -> str | None:
+    def _reason_to_refuse(self, person: Person, prompt: Prompt) -> str | None:
         try:
             self._desk.policy.check_access(person)
             self._desk.policy.check_dispatch()
+            check_prompt(prompt, self._desk.settings)
         except Refusal as reason:
             return str(reason)
-        if _LOOKS_LIKE_COMMAND.match(text):
-            return (
-                "That looks like a command, so it was not sent to the agent. Pick it from the menu "
-                "that opens when you type `/`, or put it in backticks to send it as text."
-            )
-        if message.attachments:
-            return (
-                "Attachments do not reach the agent, so this was not sent. Paste the text instead."
-            )
-        return None if text else "That message has no text for the agent."
+        return None
 
     async def _person(self, message: discord.Message) -> Person:
         """A message from history comes without its author's roles."""

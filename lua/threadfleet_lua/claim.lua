@@ -17,7 +17,7 @@ local function claim(id)
   local saved = call("HMGET", key.delivery(id), "state", "folded")
   claimed[#claimed + 1] = id
   claims[#claims + 1] = {
-    session = id, agent = session.agent, guild = session.guild,
+    session = id, agent = session.agent, guild = session.guild, verbosity = session.verbosity,
     state = saved[1] or nil, folded = saved[2] or nil, events = read_events(id, saved[2]),
   }
 end

@@ -5,6 +5,6 @@ return once(function()
   return with_open_session(function(session)
     if session.last_run ~= args.run then return refuse("moved_on") end
     local request = {prompt = stock.continue_prompt, requester = args.requester, origin = args.origin}
-    return refuse_prompt(session) or {run = enqueue(session, "inbox", request)}
+    return refuse_prompt(session, request) or {run = enqueue(session, "inbox", request)}
   end)
 end)

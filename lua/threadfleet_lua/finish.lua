@@ -6,10 +6,14 @@ return with_lease(function(session, lease)
   store_output(session, lease)
   if session.run ~= args.run then return {} end
   local run = running_run(session)
+  if args.usage then
+    update_session(session, {usage = args.usage})
+    record_spending(session, run.requester, cjson.decode(args.usage))
+  end
   local ending
   if args.done then
     ending = {state = "completed", type = "done", data = args.done}
-    update_session(session, {usage = args.usage, last_error = false})
+    update_session(session, {last_error = false})
   elseif args.error then
     ending = failed(args.error)
   else

@@ -16,7 +16,7 @@ local function refuse_spawn()
   end
   if args.name and ids_by_name(args.name .. "\n", 1)[1] then return refuse("label_taken") end
   return (args.place and refuse_if_taken(args.place.conversation))
-    or (args.request and refuse_prompt(fields))
+    or (args.request and refuse_prompt(fields, args.request))
 end
 
 return once(function()

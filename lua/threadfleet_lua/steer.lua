@@ -5,15 +5,10 @@
 local request = args.request
 return once(function()
   return with_open_session(function(session)
-    local refusal = refuse_prompt(session)
+    local refusal = refuse_prompt(session, request)
     if refusal then return refusal end
     if session.run then
-      -- An emptied stream is deleted, and could then hand out a settled instruction's id again.
-      local entry = call("HINCRBY", key.session(session.id), "steers", 1) .. "-0"
-      call("XADD", key.steers(session.id), entry, "prompt", request.prompt,
-        "requester", request.requester, "origin", request.origin)
-      note_session("steer_asked", session, {run = session.run})
-      poke(session)
+      steer(session, request)
     else
       enqueue(session, "inbox", request)
     end

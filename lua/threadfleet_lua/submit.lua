@@ -1,8 +1,8 @@
 -- Routes a message: queues it in its conversation's session, or records why not.
--- args: idem, request, too_old?, refusal?, wanted?
+-- args: idem, request, has_uploads?, too_old?, refusal?, wanted?
 --   `too_old`: its idempotency key would have expired, so only the cursor can tell if it ran.
 --   `refusal`: the gateway's reason not to run it. `wanted`: it concerns us even if unbound.
--- Returns: session, run | unbound | skipped
+-- Returns: session, run? | unbound | skipped
 -- include: once, inbox, bindings
 local request = args.request
 local conversation = request.origin
@@ -26,9 +26,14 @@ return once(function()
     remove_binding(conversation)
     return refuse("stale_binding_removed")
   end
-  local refusal = refuse_prompt(session)
+  local refusal = refuse_prompt(session, request)
   if refusal then return refusal end
-  local run = enqueue(session, "inbox", request)
+  local run
+  if config.steer_when_busy and session.run and not args.has_uploads then
+    steer(session, request)
+  else
+    run = enqueue(session, "inbox", request)
+  end
   advance_cursor(conversation, binding, request.message)
   return {session = session.id, run = run}
 end)

@@ -1,6 +1,7 @@
 -- Tells an actor what there is to do, and starts the next run if its agent is ready for it.
--- args: session, token, ready_at?, approvals
---   `ready_at`: the revision that its idle agent has. `approvals`: the requests that it waits on.
+-- args: session, token, idle?, ready_at?, approvals
+--   `idle`: it could do a chore. `ready_at`: the revision that its idle agent has.
+--   `approvals`: the requests that it waits on.
 -- Returns: state, epoch, run?, prompt?, cancel_reason?, steers, decisions, pending?, suspended?
 -- include: leases
 return with_lease(function(session)
@@ -9,10 +10,11 @@ return with_lease(function(session)
 
   if not session.run then
     local run = not paused and next_run(session)
-    if run and args.ready_at == (tonumber(session.revision) or 0) then
+    local agent_is_ready = args.ready_at == (tonumber(session.revision) or 0)
+    if run and (agent_is_ready or (run.chore and args.idle)) then
       -- The started marker: from here on the prompt may have reached the agent.
       move_run(session, run, "running", {started_at = now})
-      update_session(session, {run = run.id, progress = session.progress or "prompted"})
+      update_session(session, {run = run.id, progress = session.progress or (not run.chore and "prompted")})
       if session.state ~= "idle" then move_session(session, "idle") end
       move_session(session, "running")
       emit(session, "run_started", cjson.encode({requester = run.requester}), run)
@@ -25,9 +27,7 @@ return with_lease(function(session)
   if run then
     work.run, work.cancel_reason = run.id, session.cancel_reason
     -- An idle actor sees a running run only if it has just started it, or missed that reply.
-    if args.ready_at then
-      work.prompt = from_pairs(call("XRANGE", key[run.lane](session.id), run.entry, run.entry)[1][2]).prompt
-    end
+    if args.idle or args.ready_at then work.prompt = prompt_of(session, run) end
     for i, entry in ipairs(call("XRANGE", key.steers(session.id), "-", "+")) do
       work.steers[i] = {id = entry[1], prompt = from_pairs(entry[2]).prompt}
     end

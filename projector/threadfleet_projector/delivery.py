@@ -13,6 +13,7 @@ from threadfleet_core.settings.fleet import Settings
 from threadfleet_core.store import Store
 from threadfleet_core.store.deliveries import Claim, Rest
 from threadfleet_core.store.scripts import LeaseLost
+from threadfleet_projector import hourglasses
 from threadfleet_projector.courier import Courier, Later, Rejected
 from threadfleet_projector.discord_api import DiscordApi, Request, Unanswered
 from threadfleet_projector.ledger import Ledger, Opening
@@ -82,17 +83,17 @@ class _Delivery:
             if isinstance(event.payload, ThreadRequested):
                 ledger.opening = Opening(channel=event.to, request=event.payload)
                 break  # What follows is for that thread, and is read again once it exists.
+            hourglasses.note(ledger, event)
             if isinstance(event.payload, Repair):
                 ledger.repair(event.payload, event.to)
             elif event.to or ledger.thread:
                 shown.append(event if event.to else replace(event, to=ledger.thread))
             if isinstance(event.payload, RunStarted):
                 ledger.typing_at = event.at + TYPING_DELAY
-        stream = self._context.settings.stream
-        for post in (
-            render(ledger.render, shown, session=claim.session, settings=stream) if shown else ()
-        ):
-            ledger.add(post)
+        if shown:
+            stream = self._context.settings.stream.at(claim.verbosity)
+            for post in render(ledger.render, shown, session=claim.session, settings=stream):
+                ledger.add(post)
 
     def _due_step(self) -> Step | None:
         now = self._claim.now()
@@ -119,6 +120,8 @@ class _Delivery:
             await self._writer.write(ledger.outbox[step.subject], step.priority)
         elif step.kind == "type":
             await courier.send(to, Request("POST", f"/channels/{to.id}/typing"), step.priority)
+        elif step.kind == "mark":
+            await hourglasses.update(courier, step.subject)
         elif step.kind == "delete":
             await self._writer.delete_stray(step.subject)
         elif ledger.opening:

@@ -58,6 +58,17 @@ class Stall(BaseModel):
     dropped: int = 0  # messages given up on, which it has not been told about
 
 
+class Hourglass(BaseModel):
+    """The reaction on a person's message that shows that it is queued."""
+
+    to: str
+    message: str
+    at: float
+    is_wanted: bool = True
+    may_show: bool = False
+    is_shown: bool = False
+
+
 class Opening(BaseModel):
     channel: str
     request: ThreadRequested
@@ -74,6 +85,7 @@ class Ledger(BaseModel):
     remade: dict[str, int] = {}  # how often a key's message has been deleted under us
     refused: list[str] = []  # keys whose content Discord has turned down
     stalls: dict[str, Stall] = {}
+    hourglasses: dict[str, Hourglass] = {}  # by run
     opening: Opening | None = None
     thread: str = ""  # the thread that the spawn asked for, once it exists
     quiet_until: float = 0

@@ -9,9 +9,9 @@ from threadfleet_projector.ledger import Ledger
 
 class Step(NamedTuple):
     at: float
-    kind: Literal["open", "write", "delete", "rewrite", "type"]
+    kind: Literal["open", "write", "delete", "rewrite", "mark", "type"]
     to: str
-    subject: str = ""  # a post's key, or a stray's id
+    subject: str = ""  # a post's key, a stray's id, or a run
     priority: Priority = "urgent"
 
 
@@ -48,6 +48,9 @@ def steps(ledger: Ledger) -> Iterator[Step]:
     for key, contested in ledger.contested.items():
         if contested.rewrite_at:
             yield Step(contested.rewrite_at, "rewrite", "", key)
+    for run, mark in ledger.hourglasses.items():
+        if not (mark.is_wanted and mark.is_shown):
+            yield Step(mark.at, "mark", mark.to, run, "optional")
     to = ledger.render.typing_in
     if to and not ledger.outbox and not (to in ledger.stalls and ledger.stalls[to].denied):
         yield Step(max(free_at(to), ledger.typing_at), "type", to, priority="optional")

@@ -23,14 +23,17 @@ class Setbacks:
         self._store = store
 
     def clear(self, step: Step) -> None:
-        stall = self._ledger.stalls.pop(step.to, None) if step.kind != "type" else None
+        stall = self._ledger.stalls.pop(step.to, None) if step.priority != "optional" else None
         if stall and stall.dropped:
             text = f"⚠ {stall.dropped} message(s) were dropped while the bot could not post here."
             self._say(step, f"dropped@{self._claim.folded}", text)
 
     async def note(self, step: Step, setback: Later | Rejected | Unanswered) -> None:
         ledger, now = self._ledger, self._claim.now()
-        if step.kind == "type":
+        if step.kind == "mark":
+            wait = setback.seconds if isinstance(setback, Later) else LONGEST_OUTAGE_WAIT
+            ledger.hourglasses[step.subject].at = now + wait
+        if step.priority == "optional":
             return
         if isinstance(setback, Later):
             if setback.only_lazy:

@@ -2,30 +2,12 @@
 
 import json
 
-import aiohttp
 import pytest
 
+from tests.support.agent_tools import call, tool_of
 from tests.support.mock_model import MockModel
 from tests.support.real_agents import agent_config
 from tests.support.waiting import until
-
-
-async def tool_of(fleet, thread):
-    """The MCP server, as that thread's agent was told of it."""
-    await fleet.turn(thread, "env")
-    [server] = fleet.journal("env")[-1]["servers"]
-    return server
-
-
-async def call(server, **arguments):
-    headers = {header["name"]: header["value"] for header in server["headers"]}
-    headers["Accept"] = "application/json, text/event-stream"
-    params = {"name": "sessions_spawn", "arguments": arguments}
-    body = {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params}
-    async with aiohttp.request("POST", server["url"], json=body, headers=headers) as response:
-        if response.status != 200:
-            return response.status
-        return json.loads((await response.json())["result"]["content"][0]["text"])
 
 
 @pytest.mark.parametrize(("agent", "backend"), [("claude", "acpx"), ("claude", "direct")])

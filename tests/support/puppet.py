@@ -8,6 +8,7 @@ If JOURNAL's folder has a file `fail-start`, `hang-start` or `fail-load`, the ag
 import json
 import os
 import queue
+import re
 import subprocess
 import sys
 import threading
@@ -16,6 +17,7 @@ import uuid
 from pathlib import Path
 
 JOURNAL = Path(sys.argv[1])
+SPEAKER = re.compile(r"^\[From .*\]\n", re.MULTILINE)
 SAVED = Path.home() / ".puppet"
 CHOICES = {
     "mode": ["careful", "plan", "reckless"],
@@ -107,7 +109,7 @@ class Puppet:
     def on_session_steering(self, params):
         if not self.in_turn:
             return {"outcome": "promptRequired"}
-        text = params["prompt"][0]["text"]
+        text = SPEAKER.sub("", params["prompt"][0]["text"])
         note("steer", session=self.session, text=text)
         self.write(f"steered: {text}\n")
         return {"outcome": "injected"}
@@ -126,6 +128,7 @@ class Puppet:
 
     def turn(self, number, params):
         text = "\n".join(block.get("text", "") for block in params["prompt"])
+        text = SPEAKER.sub("", text)
         self.earlier = self.history()
         note("prompt", session=self.session, text=text, blocks=params["prompt"], **self.options)
         SAVED.mkdir(exist_ok=True)
@@ -211,6 +214,16 @@ class Puppet:
 
     def do_peek(self, command):
         self.do_ask(command, kind="read")
+
+    def do_offer(self, name):
+        self.update(
+            "available_commands_update", availableCommands=[{"name": name, "description": "Try"}]
+        )
+
+    def do_spend(self, amount):
+        self.update(
+            "usage_update", used=50, size=100, cost={"amount": float(amount), "currency": "USD"}
+        )
 
     def do_recall(self, _):
         self.write(f"recalled: {' | '.join(self.earlier)}\n")

@@ -9,14 +9,17 @@ from structlog.contextvars import bind_contextvars
 from threadfleet_core.errors import ADVICE, AgentFailure, Cause
 from threadfleet_core.events import Error, Notice
 from threadfleet_core.logs import log
-from threadfleet_core.records import Session
+from threadfleet_core.records import Prompt, Session
 from threadfleet_core.states import SessionState
 from threadfleet_core.store.leases import Lease, Work
 from threadfleet_core.store.scripts import LeaseLost
 from threadfleet_core.tasks import alongside, wait_for
+from threadfleet_workers.backends.interface import Agent
 from threadfleet_workers.context import Context
 from threadfleet_workers.keeper import Keeper
 from threadfleet_workers.line import Line
+from threadfleet_workers.performers import Briefed, ChoreDoer, Performer
+from threadfleet_workers.tools.callers import Caller
 from threadfleet_workers.turn import SIGNAL_LAG, Turn
 
 _ENDLESS_ASIDE = Notice(text=ADVICE[Cause.ENDLESS_OUTPUT].message)
@@ -39,8 +42,9 @@ class Actor:
     async def run(self) -> None:
         session = self._session
         bind_contextvars(session=session.id, backend=session.backend, thread=session.conversation)
+        caller = Caller(session.id, self._keeper.cell.work, session.cwd, self.line.emit)
         try:
-            with self._context.tools.admitting(session.id) as self._keeper.tool_server:
+            with self._context.tools.admitting(caller) as self._keeper.tool_server:
                 async with alongside(self.line.outlet.pump()):
                     await self._serve()
                     await self.line.outlet.drain()
@@ -53,10 +57,9 @@ class Actor:
         while not self.dismissed:
             await self._keeper.look_after(self._session)
             agent = self._keeper.agent
-            work = await self.line.take_work(ready_at=self._keeper.ready_at)
-            if work.run and work.prompt and agent:
-                turn = Turn(self._context, self._session, self._keeper, self.line, work.run)
-                await turn.play(agent, work.prompt)
+            work = await self.line.take_work(ready_at=self._keeper.ready_at, idle=True)
+            if work.run and work.prompt:
+                await self._play(work.run, work.prompt, agent)
             elif self._is_over(work):
                 return
             elif work.pending or is_new:
@@ -64,6 +67,14 @@ class Actor:
             elif work.suspended or not await self._rest():
                 return
             is_new = False
+
+    async def _play(self, run: str, prompt: Prompt, agent: Agent | None) -> None:
+        parts = self._context, self._session, self._keeper, self.line
+        performer: Performer = ChoreDoer(self._keeper, self.line)
+        if not prompt.chore:
+            assert agent, "a prompt is started only for an agent that is ready"
+            performer = Briefed(*parts, agent)
+        await Turn(*parts, run).play(performer, prompt)
 
     def _is_over(self, work: Work) -> bool:
         """After a reset too: the next actor starts the new conversation."""

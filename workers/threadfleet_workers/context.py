@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from threadfleet_core.settings.fleet import Settings
 from threadfleet_core.store import Store
 from threadfleet_workers.backends.registry import Registry
-from threadfleet_workers.children.endpoint import Endpoint
+from threadfleet_workers.tools.endpoint import Endpoint
 
 
 @dataclass(frozen=True)

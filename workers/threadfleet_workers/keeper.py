@@ -49,6 +49,8 @@ class Keeper:
         self.agent: Agent | None = None
         self.failures = 0
         """Starts and turns in a row that have ended with the agent gone."""
+        self.is_briefed = session.progress == "answered"
+        """The conversation has had its project's instructions."""
         self.tool_server: dict[str, Any] = {}
         self._context, self._lease, self._listener = context, lease, listener
         self._mark = Mark(context.name, lease.session, lease.fence)

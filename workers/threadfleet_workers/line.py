@@ -3,7 +3,7 @@
 import asyncio
 import time
 
-from threadfleet_core.events import Payload, PermissionRequest
+from threadfleet_core.events import Payload, PermissionRequest, ToolCall
 from threadfleet_core.settings.agents import Permissions
 from threadfleet_core.store.leases import Lease, Work
 from threadfleet_core.tasks import wait_for
@@ -22,10 +22,13 @@ class Line:
         self.approvals = Approvals(context, self.outlet, rule)
         self.has_news = True
         """The store has changed since we last read it."""
+        self.used_tools = False
+        """In this turn. If not, the files are as they were."""
         self.last_round = time.monotonic()
         self._stirred = asyncio.Event()
 
     def emit(self, event: Payload) -> None:
+        self.used_tools |= isinstance(event, ToolCall)
         self.outlet.put(event)
         if self.outlet.allowance.is_endless:
             self.changed()
@@ -44,9 +47,11 @@ class Line:
         self.has_news = True
         self.changed()
 
-    async def take_work(self, *, ready_at: int | None = None) -> Work:
+    async def take_work(self, *, ready_at: int | None = None, idle: bool = False) -> Work:
         self.has_news, self.last_round = False, time.monotonic()
-        work = await self.lease.take_work(ready_at=ready_at, approvals=self.approvals.open)
+        work = await self.lease.take_work(
+            ready_at=ready_at, idle=idle, approvals=self.approvals.open
+        )
         self.approvals.resolve(work.decisions)
         return work
 

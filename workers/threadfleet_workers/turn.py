@@ -12,12 +12,12 @@ from threadfleet_core.logs import log
 from threadfleet_core.records import Prompt, Session
 from threadfleet_core.store.leases import Work
 from threadfleet_core.tasks import Tasks, wait_for
-from threadfleet_workers.backends.interface import Agent
 from threadfleet_workers.children.relay import relay
 from threadfleet_workers.context import Context
 from threadfleet_workers.keeper import Keeper
 from threadfleet_workers.launch import agent_settings
 from threadfleet_workers.line import Line
+from threadfleet_workers.performers import Performer
 
 # When a platform signals every process, the agent may die before the worker hears its own signal.
 SIGNAL_LAG = 0.3
@@ -51,14 +51,14 @@ class Turn:
         self._steering: _Steering | None = None
         self._controls = Tasks()
 
-    async def play(self, agent: Agent, prompt: Prompt) -> None:
+    async def play(self, performer: Performer, prompt: Prompt) -> None:
         self._line.outlet.begin(self._run)
-        answer = asyncio.create_task(agent.run_turn(self._run, prompt))
+        answer = asyncio.create_task(performer.run_turn(self._run, prompt))
         answer.add_done_callback(self._line.changed)
         if self._session.relay and not self._session.reported:
             self._controls.start(relay(self._context, self._session, self._run, self._line.outlet))
         try:
-            await self._watch(agent, answer)
+            await self._watch(performer, answer)
             ending = await self._ending(answer)
             await self._settle_steer()
         finally:
@@ -69,7 +69,7 @@ class Turn:
         self._line.approvals.withdraw()
         await self._line.outlet.finish(ending, report=bool(self._session.parent))
 
-    async def _watch(self, agent: Agent, answer: asyncio.Task[Done]) -> None:
+    async def _watch(self, performer: Performer, answer: asyncio.Task[Done]) -> None:
         line = self._line
         while not answer.done() and time.monotonic() < self._kill_at:
             began, waits_for_person = time.monotonic(), bool(line.approvals.open)
@@ -80,13 +80,13 @@ class Turn:
             deadlines = {} if self._interrupted else self._deadlines(began, waits_for_person)
             if overdue := next((why for why, at in deadlines.items() if at <= began), None):
                 if isinstance(overdue, Cause):
-                    self._interrupt(agent, Error.of(AgentFailure(overdue)))
+                    self._interrupt(performer, Error.of(AgentFailure(overdue)))
                 else:
-                    self._interrupt(agent, _cancelled("handover"))
+                    self._interrupt(performer, _cancelled("handover"))
             elif self._steering and self._steering.sending.done():
                 await self._settle_steer()
             elif line.has_news:
-                await self._obey(agent, await line.take_work())
+                await self._obey(performer, await line.take_work())
             else:
                 await line.wait(min([self._kill_at, *deadlines.values()]))
             if not waits_for_person:
@@ -102,21 +102,21 @@ class Turn:
             deadlines[Cause.AGENT_SILENT] = outlet.last_heard + (self._limits.silence or math.inf)
         return deadlines
 
-    async def _obey(self, agent: Agent, work: Work) -> None:
+    async def _obey(self, performer: Performer, work: Work) -> None:
         if work.run != self._run:  # a close or a reset has already ended it
-            self._interrupt(agent, _cancelled("closed"))
+            self._interrupt(performer, _cancelled("closed"))
         elif work.cancel_reason:
-            self._interrupt(agent, _cancelled(work.cancel_reason))
+            self._interrupt(performer, _cancelled(work.cancel_reason))
         elif work.steers and not (self._interrupted or self._steering):
             # In a task, so that an agent that does not answer cannot hold up a stop.
             steer = work.steers[0]
-            sending = asyncio.create_task(self._steer(agent, steer.prompt))
+            sending = asyncio.create_task(self._steer(performer, steer.prompt))
             sending.add_done_callback(self._line.changed)
             self._steering = _Steering(steer.id, sending)
 
-    async def _steer(self, agent: Agent, prompt: Prompt) -> bool:
+    async def _steer(self, performer: Performer, prompt: Prompt) -> bool:
         with suppress(AgentFailure, TimeoutError):
-            return await asyncio.wait_for(agent.steer(self._run, prompt), STEER_TIMEOUT)
+            return await asyncio.wait_for(performer.steer(self._run, prompt), STEER_TIMEOUT)
         return True
 
     async def _settle_steer(self) -> None:
@@ -130,18 +130,18 @@ class Turn:
         await self._line.lease.settle_steer(self._run, steer, injected=injected)
         self._steering, self._line.has_news = None, True
 
-    def _interrupt(self, agent: Agent, ending: Done | Error) -> None:
+    def _interrupt(self, performer: Performer, ending: Done | Error) -> None:
         if self._interrupted:
             return
         self._interrupted = ending
         patience = agent_settings(self._context, self._session).stop_timeout
         self._kill_at = min(self._kill_at, time.monotonic() + patience)
         reason = ending.cause if isinstance(ending, Error) else ending.cancel_reason
-        self._controls.start(self._cancel(agent, str(reason)))
+        self._controls.start(self._cancel(performer, str(reason)))
 
-    async def _cancel(self, agent: Agent, reason: str) -> None:
+    async def _cancel(self, performer: Performer, reason: str) -> None:
         with suppress(AgentFailure):  # a dead agent has stopped too
-            await agent.cancel(self._run, reason)
+            await performer.cancel(self._run, reason)
         self._line.approvals.withdraw()
 
     async def _ending(self, answer: asyncio.Task[Done]) -> Done | Error:
@@ -156,7 +156,12 @@ class Turn:
             return await self._failed(failure)
         self._keeper.failures = 0
         if done.stop_reason == "cancelled":
-            return self._interrupted or await self._handover() or _cancelled("agent")
+            ending = self._interrupted or await self._handover() or _cancelled("agent")
+            return (
+                ending.model_copy(update={"usage": done.usage})
+                if isinstance(ending, Done)
+                else ending
+            )
         if isinstance(self._interrupted, Error):
             return self._interrupted
         if done.stop_reason == "end_turn" and not self._line.outlet.allowance.has_substance:

@@ -1,9 +1,10 @@
 """How an agent's output is shown."""
 
-from typing import Literal
+from typing import Literal, Self
 
 from pydantic import Field
 
+from threadfleet_core.settings.places import Verbosity
 from threadfleet_core.settings.values import MINUTE, Duration, Group, Limit
 
 SHOWN_BY_DEFAULT = ("agent_message_chunk", "tool_call", "tool_call_update", "plan")
@@ -30,6 +31,16 @@ class StreamSettings(Group):
     """Post the agent's words as the bot, or under its own name with a weaker delivery promise."""
     notify_after: Limit = MINUTE
     """A turn longer than this ends in a new message that notifies the person who asked."""
+
+    def at(self, verbosity: Verbosity) -> Self:
+        if verbosity == "normal":
+            return self
+        if verbosity == "verbose":
+            return self.model_copy(update={"show": self.show | {"agent_thought_chunk": True}})
+        quiet = dict.fromkeys([*self.show, *SHOWN_BY_DEFAULT], False) | {
+            "agent_message_chunk": True
+        }
+        return self.model_copy(update={"show": quiet, "delivery": "final_only"})
 
     def shows(self, tag: str) -> bool:
         return self.show.get(tag, tag in SHOWN_BY_DEFAULT)

@@ -7,6 +7,7 @@ from typing import Any, Literal, NamedTuple
 from threadfleet_core.conversations import Conversation
 from threadfleet_core.events import PAYLOADS, Event, Status
 from threadfleet_core.logs import log
+from threadfleet_core.settings.places import Verbosity
 from threadfleet_core.store.scripts import Reply, Scripts, millis
 
 Priority = Literal["urgent", "lazy", "optional"]
@@ -36,6 +37,7 @@ class Claim:
         self.session: str = fields["session"]
         self.agent: str = fields["agent"]
         self.guild: str = fields.get("guild", "")
+        self.verbosity: Verbosity = fields.get("verbosity", "normal")
         self.saved_state: str | None = fields.get("state")
         self.folded: str = fields.get("folded", "0")
         """The last event that the saved state accounts for."""

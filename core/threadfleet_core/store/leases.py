@@ -44,9 +44,13 @@ class Lease:
         self._scripts, self._token = scripts, token
         self._batch = 0
 
-    async def take_work(self, *, ready_at: int | None, approvals: Collection[str] = ()) -> Work:
-        """Starts the next run if `ready_at` is the session's revision."""
-        reply = await self._run("take_work", ready_at=ready_at, approvals=list(approvals))
+    async def take_work(
+        self, *, ready_at: int | None, idle: bool = False, approvals: Collection[str] = ()
+    ) -> Work:
+        """Starts the next run if `ready_at` is the session's revision, or a chore if `idle`."""
+        reply = await self._run(
+            "take_work", ready_at=ready_at, idle=idle, approvals=list(approvals)
+        )
         prompt = reply.get("prompt")
         return Work(
             state=SessionState(reply["state"]),
@@ -92,6 +96,9 @@ class Lease:
     async def settle_steer(self, run: str, steer: str, *, injected: bool) -> None:
         await self._run("settle_steer", run=run, steer=steer, injected=injected)
 
+    async def follow_up(self, run: str, prompt: Prompt) -> None:
+        await self._run("follow_up", run=run, prompt=prompt.model_dump_json(exclude_defaults=True))
+
     async def finish(
         self, run: str, events: Sequence[Payload], ending: Done | Error, words: str | None = None
     ) -> None:
@@ -102,8 +109,9 @@ class Lease:
         elif ending.stop_reason == "cancelled":
             how = {"cut": ending.cancel_reason or "agent"}
         else:
-            usage = ending.usage and ending.usage.model_dump_json(exclude_defaults=True)
-            how = {"done": ending.to_json(), "usage": usage}
+            how = {"done": ending.to_json()}
+        if isinstance(ending, Done) and ending.usage:
+            how["usage"] = ending.usage.model_dump_json(exclude_defaults=True)
         await self._store("finish", events, run=run, words=words, **how)
 
     async def _store(self, script: str, events: Sequence[Payload], **args: object) -> None:

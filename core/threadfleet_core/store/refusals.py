@@ -21,6 +21,12 @@ _MESSAGES = {
         "{limit} prompts are already waiting (`limits.queued_prompts`), so this one was not "
         "taken. Send it again once some have run."
     ),
+    "daily_cap": (
+        "You have reached today's limit of {limit} (`limits.daily_{measure}`), so this was not "
+        "run. It starts again <t:{midnight}:R>."
+    ),
+    "barred": "You lack a role that this project needs (`projects.{project}.roles`).",
+    "not_waiting": "That prompt is not waiting any more.",
     "paused": (
         f"An operator has paused dispatch, so this was not run (`{Code.DISPATCH_DISABLED}`). "
         "Send it again later."

@@ -14,9 +14,12 @@ class Request:
     requester: str
     origin: Conversation
     message: str = ""
+    barred: tuple[str, ...] = ()  # projects that the requester may not work on
 
-    def pack(self) -> dict[str, str]:
+    def pack(self) -> dict[str, object]:
         return {
+            "chore": self.prompt.chore or False,
+            "barred": self.barred,
             "prompt": self.prompt.model_dump_json(exclude_defaults=True),
             "requester": self.requester,
             "origin": str(self.origin),

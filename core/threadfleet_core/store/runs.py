@@ -3,7 +3,11 @@
 from enum import Enum, auto
 from typing import NamedTuple
 
+from pydantic import Json
+
 from threadfleet_core.conversations import Conversation
+from threadfleet_core.events import Value
+from threadfleet_core.records import Prompt
 from threadfleet_core.store.requests import Request
 from threadfleet_core.store.scripts import Scripts
 
@@ -18,6 +22,12 @@ class Decision(NamedTuple):
     outcome: str
     by: str
     late: bool
+
+
+class Waiting(Value):
+    id: str
+    requester: str = ""
+    prompt: Json[Prompt]
 
 
 def message_idem(conversation: Conversation, message: str) -> str:
@@ -41,6 +51,7 @@ class Runs:
             "submit",
             idem=message_idem(request.origin, request.message),
             request=request.pack(),
+            has_uploads=bool(request.prompt.uploads),
             refusal=refusal,
             wanted=wanted,
             too_old=too_old,
@@ -56,6 +67,26 @@ class Runs:
             conversation=str(conversation),
             message=message,
         )
+
+    async def revise(self, conversation: Conversation, message: str, prompt: Prompt | None) -> None:
+        """Change that message's prompt, or with None withdraw it, if it is still waiting."""
+        await self._scripts.run(
+            "revise",
+            message=message_idem(conversation, message),
+            prompt=prompt and prompt.model_dump_json(exclude_defaults=True),
+        )
+
+    async def ask(self, idem: str, session: str, request: Request) -> int:
+        """Returns how many runs come before it."""
+        reply = await self._scripts.run("ask", idem=idem, session=session, request=request.pack())
+        return int(reply["ahead"])
+
+    async def waiting(self, session: str) -> list[Waiting]:
+        reply = await self._scripts.run("list_queue", session=session)
+        return [Waiting.model_validate(each) for each in reply["runs"]]
+
+    async def withdraw(self, idem: str, session: str, run: str, *, by: str) -> None:
+        await self._scripts.run("withdraw", idem=idem, session=session, run=run, by=by)
 
     async def cancel(self, idem: str, session: str, *, by: str, run: str | None = None) -> bool:
         """Whether the run had started."""

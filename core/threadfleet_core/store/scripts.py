@@ -85,6 +85,9 @@ def _preamble(settings: Settings) -> str:
         "sessions_per_account": limits.sessions_per_account or limits.max_sessions,
         "sessions_per_user": limits.sessions_per_user,
         "queued_prompts": limits.queued_prompts,
+        "daily_cost": limits.daily_cost or 0,
+        "daily_tokens": limits.daily_tokens or 0,
+        "steer_when_busy": settings.dispatch.when_busy == "steer",
         "max_children": settings.spawn.max_children,
         "requests_per_second": settings.discord.requests_per_second,
     }

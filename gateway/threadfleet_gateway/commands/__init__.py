@@ -5,7 +5,7 @@ from typing import Any
 
 from discord import app_commands
 
-from threadfleet_gateway.commands import bindings, listing, options, sessions, setup, turns
+from threadfleet_gateway.commands import bindings, listing, options, review, sessions, setup, turns
 
 Command = app_commands.Command[Any, ..., Any]
 
@@ -29,6 +29,11 @@ def commands() -> list[Command | app_commands.Group]:
         spawn=sessions.spawn,
         cancel=turns.cancel,
         steer=turns.steer,
+        queue=turns.queue,
+        run=turns.run,
+        diff=review.diff,
+        pr=review.pr,
+        sync=review.sync,
         close=sessions.close,
         sessions=listing.sessions,
         status=listing.status,

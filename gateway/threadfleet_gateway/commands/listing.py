@@ -52,7 +52,7 @@ async def status(call: Call, session: str = "") -> str:
     offered = {
         offer.key: offer.current for offer in await call.store.sessions.offers(found.id) or ()
     }
-    options = (offered | found.options).items()
+    options = [it for it in (offered | found.options).items() if it[1]]
     usage = found.usage.model_dump(exclude_defaults=True).items() if found.usage else ()
     rows = {
         "State": _activity(found),
@@ -64,9 +64,12 @@ async def status(call: Call, session: str = "") -> str:
         "Agent's session": found.agent_session and code(shorten(found.agent_session, 100)),
         "Backend's session": found.backend_session and code(shorten(found.backend_session, 100)),
         "Parent": found.parent and code(found.parent),
+        "Project": found.project and code(found.project),
         "Folder": found.cwd and code(shorten(found.cwd, 200)),
         "Options": ", ".join(code(shorten(f"{key}={value}", 80)) for key, value in options),
         "Last turn": ", ".join(f"{name.replace('_', ' ')} {plain(str(it))}" for name, it in usage),
+        "In all": (found.total_tokens or found.total_cost)
+        and f"{found.total_tokens:,.0f} tokens, cost {found.total_cost:.2f}",
     }
     lines = [f"- **{name}:** {value}" for name, value in rows.items() if value]
     return "\n".join([_name(found), *lines, expiry(found)])

@@ -7,7 +7,7 @@ from discord import app_commands
 
 from threadfleet_core.errors import Code, Refusal
 from threadfleet_core.markdown import code, plain, shorten
-from threadfleet_core.records import Choice, Offer, Overview
+from threadfleet_core.records import COMMANDS, Choice, Offer, Overview
 from threadfleet_gateway.calls import (
     LONGEST_CHOICE,
     Call,
@@ -27,7 +27,7 @@ async def _offers(call: Call, session: Overview) -> tuple[Offer, ...]:
         raise Refusal(
             "The agent has not started yet, so its choices are not known. Try again soon."
         )
-    return offers
+    return tuple(offer for offer in offers if offer.key != COMMANDS)
 
 
 async def _offer(call: Call, session: Overview, key: str) -> Offer:

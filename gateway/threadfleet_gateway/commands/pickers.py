@@ -22,5 +22,12 @@ async def _agents(call: Call, typed: str) -> list[tuple[str, str]]:
     return [agent for agent in named if typed.strip().casefold() in agent[0].casefold()]
 
 
+@suggesting
+async def _projects(call: Call, typed: str) -> list[tuple[str, str]]:
+    allowed = call.settings.projects.keys() - call.policy.barred_projects(call.person)
+    return [(name, name) for name in sorted(allowed) if typed.strip().casefold() in name.casefold()]
+
+
+picks_project = app_commands.autocomplete(project=_projects)
 picks_session = app_commands.autocomplete(session=_sessions)
 picks_agent = app_commands.autocomplete(agent=_agents)

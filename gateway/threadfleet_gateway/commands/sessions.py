@@ -4,22 +4,25 @@ from contextlib import suppress
 from typing import Literal
 
 import discord
+from discord import app_commands
 
 from threadfleet_core.errors import Refusal
 from threadfleet_core.markdown import plain
-from threadfleet_core.records import NewSession, Prompt
+from threadfleet_core.records import NewSession
 from threadfleet_core.settings.places import Mode
 from threadfleet_core.spawning import Wish, plan_session, plan_thread
-from threadfleet_core.store.requests import Place, Request
+from threadfleet_core.store.requests import Place
 from threadfleet_core.store.sessions import NewThread, StaleBinding
 from threadfleet_gateway.calls import Call, answered
-from threadfleet_gateway.commands.pickers import picks_agent, picks_session
+from threadfleet_gateway.commands.pickers import picks_agent, picks_project, picks_session
 from threadfleet_gateway.requirements import check_can_open_thread, check_can_post
 
 ThreadChoice = Literal["auto", "here", "off"]
 
 
 @picks_agent
+@picks_project
+@app_commands.rename(start_from="from")
 @answered
 async def spawn(
     call: Call,
@@ -27,6 +30,8 @@ async def spawn(
     task: str = "",
     mode: Mode = "persistent",
     thread: ThreadChoice = "auto",
+    project: str = "",
+    start_from: str = "",
     cwd: str = "",
     label: str = "",
 ) -> str:
@@ -37,6 +42,8 @@ async def spawn(
         task: What it should do first
         mode: persistent waits for more; oneshot closes after one run
         thread: auto: this thread, else a new one. here: this conversation. off: no binding
+        project: The repository to work on, if not this channel's
+        start_from: A branch or a pull request to start from
         cwd: A folder inside its workspace, or an absolute one that the operator allows
         label: A name to find it by
     """
@@ -49,12 +56,16 @@ async def spawn(
         origin=call.here,
         agent=agent,
         mode=mode,
+        task=task,
+        project=project,
+        start_from=start_from,
         cwd=cwd,
         label=label,
     )
     session = plan_session(call.settings, wish, has_prompt=bool(task))
+    call.policy.check_project(call.person, session.project)
     where = await _where(call, session, task, thread)
-    request = Request(Prompt(text=task), call.person.id, call.here) if task else None
+    request = call.request(task) if task else None
     spawned = await call.store.sessions.spawn(call.idem, session, where=where, request=request)
     if where is None:
         place = f"without a binding. `/acp steer session:{spawned.session}` talks to it"

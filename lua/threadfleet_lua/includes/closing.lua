@@ -27,3 +27,8 @@ local function conclude(session, state, words)
     close_session(session, state == "failed" and "failed" or "finished")
   end
 end
+
+local function withdraw_run(session, run, by)
+  end_run(session, run, cancelled("withdrawn", by))
+  if not session.run and count_queued(session) == 0 then conclude(session, "cancelled") end
+end

@@ -2,8 +2,8 @@
 
 -- These only add to what is shown, so they wait for the session's next paced edit.
 local PROGRESS = {text_delta = true, tool_call = true, status = true}
--- An answer that comes sooner than this needs no typing indicator.
-local TYPING_DELAY = 300
+-- An answer that comes sooner than this needs no typing indicator, and no sign that it is queued.
+local SIGN_DELAY = 300
 -- What an entry costs Redis beside its data.
 local ENTRY_BYTES = 60
 
@@ -17,8 +17,8 @@ local function call_projector(session, kind)
   -- A projector that holds the session reads to the end before it lets go.
   if call("ZSCORE", key.delivering, session.id) then return end
   local due = now
-  if kind == "run_started" then
-    due = now + TYPING_DELAY
+  if kind == "run_started" or kind == "run_queued" then
+    due = now + SIGN_DELAY
   elseif PROGRESS[kind] then
     due = math.max(now, tonumber(call("HGET", key.delivery(session.id), "quiet_until")) or 0)
   end

@@ -1,4 +1,4 @@
--- include: sessions, activation
+-- include: events, activation, spending
 
 -- A run's entry stays in its stream until the run ends. `urgent` is served before `inbox`.
 local LANES = {"urgent", "inbox"}
@@ -8,14 +8,16 @@ local function count_queued(session)
   return entries - (session.run and 1 or 0)
 end
 
--- Returns the run that is next in line, and its prompt. Only for a session with none running.
+local function prompt_of(session, run)
+  return run.prompt
+    or from_pairs(call("XRANGE", key[run.lane](session.id), run.entry, run.entry)[1][2]).prompt
+end
+
+-- Returns the run that is next in line. Only for a session with none running.
 local function next_run(session)
   for _, lane in ipairs(LANES) do
     local entry = call("XRANGE", key[lane](session.id), "-", "+", "COUNT", 1)[1]
-    if entry then
-      local fields = from_pairs(entry[2])
-      return read_hash(key.run(fields.run)), fields.prompt
-    end
+    if entry then return read_hash(key.run(from_pairs(entry[2]).run)) end
   end
 end
 
@@ -25,26 +27,43 @@ local function remove_entry(stream, entry)
 end
 
 -- Why a person's prompt cannot be taken now, if there is a reason.
-local function refuse_prompt(session)
+local function refuse_prompt(session, request)
+  for _, project in ipairs(request.barred or {}) do
+    if project == session.project then return refuse("barred", {project = project}) end
+  end
   if call("EXISTS", key.paused) == 1 then return refuse("paused") end
   if count_queued(session) + call("XLEN", key.steers(session.id)) >= config.queued_prompts then
     return refuse("queued_prompts", {limit = config.queued_prompts})
   end
+  if not request.chore then return refuse_spender(request.requester) end
 end
 
--- `request` has a prompt and a requester, and may have an origin and a message.
+-- `request` has a prompt and a requester, and may have an origin, a message and a chore.
 local function enqueue(session, lane, request)
+  local must_wait = session.run or count_queued(session) > 0
   local number = call("HINCRBY", key.session(session.id), "runs", 1)
   local id = "r" .. string.sub(session.id, 2) .. "_" .. number
   local entry = call("XADD", key[lane](session.id), "*", "run", id, "prompt", request.prompt)
   write_hash(key.run(id), {}, {
     id = id, session = session.id, state = "queued", lane = lane, entry = entry,
     requester = request.requester, origin = request.origin, message = request.message,
-    idem = args.idem, queued_at = now,
+    chore = request.chore, idem = args.idem, queued_at = now,
   })
+  if must_wait and (request.message or "") ~= "" then
+    emit(session, "run_queued", cjson.encode({message = request.message}), {id = id}, request.origin)
+  end
   update_session(session, {last_run = id, suspended = false})
   touch(session)
   note_session("run_queued", session, {run = id})
   wake(session)
   return id
+end
+
+local function steer(session, request)
+  -- An emptied stream is deleted, and could then hand out a settled instruction's id again.
+  local entry = call("HINCRBY", key.session(session.id), "steers", 1) .. "-0"
+  call("XADD", key.steers(session.id), entry, "prompt", request.prompt,
+    "requester", request.requester, "origin", request.origin)
+  note_session("steer_asked", session, {run = session.run})
+  poke(session)
 end

@@ -20,9 +20,12 @@ local function update_load(worker)
   if slots then call("ZADD", key.load, "XX", call("SCARD", key.held(worker)) / slots, worker) end
 end
 
+-- A chore is simply done again.
 local function continue_first(session, run)
-  enqueue(session, "urgent",
-    {prompt = stock.continue_prompt, requester = run.requester, origin = run.origin})
+  enqueue(session, "urgent", {
+    prompt = run.chore and prompt_of(session, run) or stock.continue_prompt,
+    chore = run.chore, requester = run.requester, origin = run.origin,
+  })
 end
 
 -- Instructions that no turn took in become runs of their own, first in line.
@@ -41,7 +44,7 @@ local function end_orphaned_run(session, run)
   local ending = failed(stock.worker_lost)
   if session.cancel_reason then
     ending = cancelled(session.cancel_reason, session.cancel_by)
-  elseif config.continue_after_crash and run.lane ~= "urgent" then
+  elseif (config.continue_after_crash or run.chore) and run.lane ~= "urgent" then
     -- Only once: a turn that kills each worker that it meets must not tour the fleet.
     ending = cancelled("handover")
     continue_first(session, run)

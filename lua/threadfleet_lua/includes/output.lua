@@ -14,7 +14,7 @@ local function store_output(session, lease)
     if event.approval then open_approval(session, run, event.approval, event.kinds) end
     emit(session, event.type, event.data, run)
   end
-  if run and #args.events > 0 and session.progress == "prompted" then
+  if run and not run.chore and #args.events > 0 and session.progress == "prompted" then
     update_session(session, {progress = "answered"})
   end
 end

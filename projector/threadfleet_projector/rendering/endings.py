@@ -35,7 +35,20 @@ def outcome(done: Done, seconds: float) -> str:
     text = template.format(
         took=format_duration(max(seconds, 0)), by=by(done.by), reason=fitted(done.stop_reason, 40)
     )
-    return " · ".join([text, *_usage(done.usage)]) if done.usage and not continues(done) else text
+    parts = [text]
+    if changes := done.changes:
+        files = f"{changes.files} file{'s' * (changes.files != 1)}"
+        parts.append(f"{files} changed, +{changes.added} -{changes.removed}")
+    if done.usage and not continues(done):
+        parts += _usage(done.usage)
+    return " · ".join(parts)
+
+
+def review_buttons(done: Done, session: str, run: str) -> list[Component]:
+    if not (done.changes and done.changes.files):
+        return []
+    diff = button("Diff", Style.SECONDARY, Button("diff", session, run))
+    return button_rows([diff, button("PR", Style.PRIMARY, Button("pr", session, run))])
 
 
 def unstarted_outcome(done: Done) -> str:

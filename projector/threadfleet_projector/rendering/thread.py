@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 from pydantic import BaseModel, ConfigDict
 
+from threadfleet_core.buttons import Button
 from threadfleet_core.events import (
     Bound,
     Closed,
@@ -27,7 +28,15 @@ from threadfleet_core.settings.stream import StreamSettings
 from threadfleet_projector.rendering import announcements, endings
 from threadfleet_projector.rendering.answers import Answer, Writer
 from threadfleet_projector.rendering.permissions import Prompt, ask
-from threadfleet_projector.rendering.posts import Body, Outbox, Post, mention
+from threadfleet_projector.rendering.posts import (
+    Body,
+    Outbox,
+    Post,
+    Style,
+    button,
+    button_rows,
+    mention,
+)
 
 
 @dataclass(slots=True)
@@ -64,7 +73,7 @@ def render(
     for event in events:
         thread.apply(event)
     thread.show()
-    return list(thread.outbox.posts.values())
+    return [thread.with_stop_button(post) for post in thread.outbox.posts.values()]
 
 
 @dataclass(slots=True)
@@ -114,6 +123,15 @@ class _Thread:
     def show(self) -> None:
         for writer in self._writers():
             writer.show()
+
+    def with_stop_button(self, post: Post) -> Post:
+        """On the running turn's open message. Its last edit takes the button away."""
+        turn = self.state.turn
+        if post.final or not turn or not post.key.startswith(f"{turn.answer.name}."):
+            return post
+        stop = button("Stop", Style.SECONDARY, Button("stop", self.session, turn.run))
+        body = Body(content=post.body.content, components=button_rows([stop]))
+        return post.model_copy(update={"body": body})
 
     def _writer(self, answer: Answer) -> Writer:
         return Writer(answer, self.settings, self.outbox)
@@ -192,10 +210,11 @@ class _Thread:
             is_quiet = endings.continues(done) or done.by == turn.requester
             notify = () if is_quiet else self._absent_requester(event)
             self._writer_for(event)
-            if notify:
+            if notify or done.changes:
                 self._close_turn()
-                content = f"{mention(turn.requester)} {outcome}"
-                self._announce(event, Body(content=content, notify=notify))
+                content = f"{mention(turn.requester)} {outcome}" if notify else f"-# {outcome}"
+                buttons = endings.review_buttons(done, self.session, event.run)
+                self._announce(event, Body(content=content, components=buttons, notify=notify))
             elif not self._close_turn(footer=f"-# {outcome}"):
                 self._announce(event, Body(content=f"-# {outcome}"))
 

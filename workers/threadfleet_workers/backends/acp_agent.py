@@ -20,7 +20,7 @@ Json = dict[str, Any]
 
 _AUTH_REQUIRED = -32000
 _LOGIN_TROUBLE = re.compile(r"authenticat|unauthorized|api[ -]key|/login|\b401\b", re.IGNORECASE)
-_OFFER_UPDATES = ("config_option_update", "current_mode_update")
+_OFFER_UPDATES = ("config_option_update", "current_mode_update", "available_commands_update")
 
 # Claude Code renews an account's login after the first refusal, so that one proves nothing.
 _REFUSALS_TO_BELIEVE = 2
@@ -44,6 +44,8 @@ class AcpAgent(Agent):
     def __init__(self, launch: Launch, listener: Listener) -> None:
         self.launch = launch
         self.running: str | None = None
+        self.capabilities: object = None
+        """From its reply to `initialize`, once `connect` has returned."""
         self._listener = listener
         self._translator = Translator(launch.cwd)
         self._book = OfferBook()
@@ -80,6 +82,7 @@ class AcpAgent(Agent):
             if failure.cause is Cause.AGENT_DIED:
                 raise AgentFailure(Cause.START_FAILED, str(failure)) from failure
             raise
+        self.sees_images = bool(member(self.capabilities, "promptCapabilities", "image"))
         self.agent_session = self.launch.resume or str(reply["sessionId"])
         self._read_offers(reply)
 
@@ -150,4 +153,7 @@ class AcpAgent(Agent):
 
 
 def content_blocks(prompt: Prompt) -> list[Json]:
-    return [{"type": "text", "text": prompt.text}]
+    images = [
+        {"type": "image", "mimeType": it.media_type, "data": it.base64} for it in prompt.images
+    ]
+    return [{"type": "text", "text": prompt.text}, *images]

@@ -90,7 +90,7 @@ class DirectAgent(AcpAgent):
             "clientInfo": client,
         }
         agent = await self._call("initialize", hello)
-        can = mapping(agent.get("agentCapabilities"))
+        can = self.capabilities = mapping(agent.get("agentCapabilities"))
         self._can_steer = bool(member(agent, "_meta", "steering", "supported"))
         servers = [
             it

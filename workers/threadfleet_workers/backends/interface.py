@@ -56,6 +56,7 @@ class Agent(ABC):
     """The id to pass as `Launch.resume` later."""
     backend_session = ""
     offers: tuple[Offer, ...] = ()
+    sees_images = False
 
     @abstractmethod
     async def run_turn(self, run: str, prompt: Prompt) -> Done:

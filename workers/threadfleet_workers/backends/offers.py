@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
-from threadfleet_core.records import Choice, Offer
+from threadfleet_core.records import COMMANDS, Choice, Offer
 
 Json = Mapping[str, Any]
 
@@ -32,6 +32,14 @@ class OfferBook:
         for option in _dicts(message.get("configOptions")):
             if option.get("type") == "select":
                 self._read_config(option)
+        if "availableCommands" in message:
+            commands = tuple(
+                Choice(value=str(each.get("name")), name=str(each.get("description"))[:100])
+                for each in _dicts(message["availableCommands"])
+            )
+            self._offers[COMMANDS] = Offer(
+                key=COMMANDS, name="Commands", current="", choices=commands
+            )
         if "currentModeId" in message:
             self.note_current("mode", str(message["currentModeId"]))
 

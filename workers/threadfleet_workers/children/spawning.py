@@ -62,6 +62,7 @@ async def _spawn(settings: Settings, store: Store, caller: str, order: Order) ->
         origin=here,
         agent=order.agent or parent.agent,
         mode="oneshot" if order.mode == "run" else "persistent",
+        task=order.task,
         cwd=order.cwd,
         label=order.label,
         parent=parent,

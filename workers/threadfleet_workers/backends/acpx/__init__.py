@@ -34,7 +34,7 @@ class AcpxAgent(AcpAgent):
             mcpServers=launch.mcp_servers,
             meta=launch.meta,
         )
-        self.backend_session = opened["record"]
+        self.backend_session, self.capabilities = opened["record"], opened.get("can")
         return dict(opened["reply"])
 
     async def request(self, method: str, params: Json) -> Json:

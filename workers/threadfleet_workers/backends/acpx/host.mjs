@@ -85,7 +85,8 @@ class Agent {
       resumeSessionId: resume ?? undefined,
     });
     const reply = OPENERS.map((method) => this.replies.get(method));
-    return { record: this.handle.acpxRecordId, reply: reply.find(Boolean).result ?? {} };
+    const can = this.replies.get("initialize").result.agentCapabilities;
+    return { record: this.handle.acpxRecordId, can, reply: reply.find(Boolean).result ?? {} };
   }
 
   // The runtime's own events leave out what marks a failed Codex turn, and all that is said
