@@ -68,7 +68,7 @@ class Storm:
 
     async def _kill(self, name, number=signal.SIGKILL):
         status = await self._fleet.stop(name, number)
-        assert status in (0, -number), self._fleet.output(name)[-3000:]
+        assert status in (0, -number), f"{name} exited with {status} on {number!r}"
         await self._pause(0.5)
         while True:  # as a platform would, for a process that could not reach Redis
             with suppress(AssertionError):
@@ -126,6 +126,7 @@ def chaos_fleet(folder, seed=0):
         seed=seed,
     )
     fleet.configure(**SETTINGS)
+    fleet.env["PYTHONFAULTHANDLER"] = "1"
     fleet.discord.rules.nonce_window_s = DISCORD_NONCE_WINDOW
     return fleet
 
