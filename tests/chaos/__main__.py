@@ -16,7 +16,7 @@ async def main(seed, turns, faults, backend):
     async with chaos_fleet(folder, seed) as fleet:
         fleet.configure(backend=backend, limits={"sessions_per_worker": 16})
         violations, crowd, storm = await weather(
-            fleet, seed=seed, turns=turns, faults=faults, threads=36, every=1
+            fleet, seed=seed, turns=turns, faults=faults, threads=36, every=0.3
         )
         for thread in fleet.discord.threads():  # they are left only if something went wrong
             shown = "\n---\n".join(fleet.discord.bot_texts(thread["id"]))

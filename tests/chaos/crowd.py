@@ -8,11 +8,11 @@ from contextlib import suppress
 
 from tests.chaos.checker import turns_shown
 
-MOST_WAITING = 3
+MOST_WAITING = 8
 
 
 class Crowd:
-    def __init__(self, fleet, seed=0, *, meddles=True, seconds=(0.01, 0.01, 0.05, 0.3, 1)):
+    def __init__(self, fleet, seed=0, *, meddles=True, seconds=(0.01, 0.01, 0.01, 0.05, 0.1, 0.6)):
         """One that `meddles` also cancels turns and has the agent ask for permission."""
         self.posted = {}
         self.turns = 0
@@ -39,7 +39,7 @@ class Crowd:
         texts = self._discord.bot_texts(thread) if thread in self._discord.channels else []
         return len(self.posted[thread]) - sum(bool(turn.ending) for turn in turns_shown(texts))
 
-    async def talk(self, threads, is_over, *, turns_per_thread=40, patience=60):
+    async def talk(self, threads, is_over, *, turns_per_thread=60, patience=120):
         async def person():
             while not is_over():
                 await self._converse(is_over, turns_per_thread, patience)
@@ -77,10 +77,18 @@ class Crowd:
 
     def _prompt(self):
         choose = self._random.choice
-        count = (
-            f"count {next(self._names)} {choose((1, 3, 10, 30, 30, 400))} {choose(self._seconds)}"
-        )
+        count = f"count {next(self._names)} {choose((1, 1, 3, 3, 10, 10, 30, 30, 30, 300))} {choose(self._seconds)}"
         before = choose(
-            ("", "", "tool look; ", "think hm; ", "ask make; " if self._meddles else "")
+            (
+                "",
+                "",
+                "",
+                "",
+                "",
+                "",
+                "tool look; ",
+                "think hm; ",
+                "ask make; " if self._meddles else "",
+            )
         )
         return before + count

@@ -36,7 +36,8 @@ class Storm:
         self._fleet, self._random = fleet, random.Random(seed)
         self._struck = set()
 
-    async def rage(self, is_over, *, every):
+    async def rage(self, is_over, is_ahead, *, every):
+        """While it is ahead of the crowd, it lets the fleet get some work done."""
         kinds = [self._kill, self._kill, self._terminate, self._freeze, self._freeze]
         kinds += [self._restart_redis, self._flush_scripts, self._cut_discord, self._cut_gateways]
         kinds += [self._spoil_requests] * 3
@@ -45,6 +46,8 @@ class Storm:
             while not is_over():
                 await asyncio.sleep(self._random.uniform(0.2, 1.8) * every)
                 await until(lambda: len(self._struck) < MOST_AT_ONCE, timeout=None)
+                with suppress(TimeoutError):
+                    await until(lambda: not is_ahead(), timeout=10)
                 deck = deck or self._random.sample(kinds, len(kinds))
                 faults.create_task(self._strike(deck.pop()))
         self._fleet.discord.faults.clear()
@@ -139,7 +142,10 @@ async def weather(fleet, *, seed, turns, faults, threads=12, every=0.7):
     def is_over():
         return crowd.turns >= turns and storm.faults.total() >= faults
 
-    await asyncio.gather(crowd.talk(threads, is_over), storm.rage(is_over, every=every))
+    def is_ahead():
+        return crowd.turns < min(1, (storm.faults.total() - 3) / faults) * turns
+
+    await asyncio.gather(crowd.talk(threads, is_over), storm.rage(is_over, is_ahead, every=every))
     violations = [
         Violation("exited", f"{name}: {fleet.output(name)[-500:]}")
         for name in PROCESSES
