@@ -1,11 +1,31 @@
 """A git repository that sessions work on, and how they do."""
 
-from typing import Literal
+import re
+from typing import Annotated, Literal
 
-from pydantic import Field
+from pydantic import AfterValidator, Field
 
 from threadfleet_core.settings.agents import Command
-from threadfleet_core.settings.values import MINUTE, Duration, Group, Ids, Names
+from threadfleet_core.settings.values import MINUTE, Duration, Group, Id, Ids, Names
+
+
+def _matching(pattern: str, advice: str) -> AfterValidator:
+    def check(value: str) -> str:
+        if not re.fullmatch(pattern, value):
+            raise ValueError(advice)
+        return value
+
+    return AfterValidator(check)
+
+
+Repo = Annotated[
+    str, _matching(r"(?!https?://[^/]*@).+", "leave credentials out of the URL, and set token_env")
+]
+ApiUrl = Annotated[str, _matching(r"(https?://\S+)?", "write an http or https URL")]
+Prefix = Annotated[
+    str, _matching(r"(\w[\w-]*/)*(\w[\w-]*)?", "use letters, digits, - and /, as in bots/")
+]
+Author = Annotated[str, _matching(r"[^<>\n]+ <[^<>\s]+>", "write it as Name <address>")]
 
 
 class McpServerSettings(Group):
@@ -18,10 +38,16 @@ class McpServerSettings(Group):
 
 
 class ProjectSettings(Group):
-    repo: str = Field(min_length=1)
+    repo: Repo = Field(min_length=1)
     """A git URL, or a path on the workers."""
     token_env: str = ""
     """The worker's variable that holds a token for cloning, pushing and pull requests."""
+    api_url: ApiUrl = ""
+    """The root of a GitHub-compatible API, for a repository that is not on github.com."""
+    branch_prefix: Prefix = "threadfleet/"
+    """What the names of sessions' branches start with."""
+    authors: dict[Id, Author] = {}
+    """`Name <address>` by Discord user id, so that the host links commits to people."""
     channels: Ids = ()
     """Channels whose sessions work on this project."""
     listen: Literal["mentions", "all"] = "mentions"
@@ -44,5 +70,16 @@ class ProjectSettings(Group):
     """A shell command that is run in each new checkout, such as `npm ci`."""
     setup_timeout: Duration = 15 * MINUTE
     """How long that may take."""
+    cache: Names = (
+        ".cache",
+        ".npm",
+        ".cargo/registry",
+        ".gradle/caches",
+        ".local/share/pnpm/store",
+        ".m2/repository",
+        ".yarn/berry/cache",
+        "go/pkg/mod",
+    )
+    """Folders in the session's home where `setup` keeps downloads. Later sessions get a copy."""
     allow: tuple[str, ...] = ()
     """Commands that need no approval, such as `npm test`. A last word `*` is any arguments."""

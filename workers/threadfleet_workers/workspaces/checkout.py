@@ -1,0 +1,123 @@
+"""A session's checkout. Its agent may have changed anything there, so git runs with its rights."""
+
+import asyncio
+import os
+import re
+from collections.abc import Iterable
+from typing import IO
+
+from threadfleet_workers.cells import Cell
+from threadfleet_workers.workspaces import spares
+from threadfleet_workers.workspaces.branches import Branch
+from threadfleet_workers.workspaces.mirror import Mirror, Tips
+from threadfleet_workers.workspaces.programs import Trouble, configured, run
+
+_NAME, _EMAIL = "Threadfleet", "threadfleet@noreply.invalid"
+_CONFIG = (
+    ("core.fsmonitor", "false"),
+    ("core.quotePath", "false"),
+    ("commit.gpgSign", "false"),
+    ("color.ui", "false"),
+    ("user.name", _NAME),
+    ("user.email", _EMAIL),
+)
+# On a copy of the index, so that what the agent has staged stays as it is.
+_WRITE_TREE = """
+git update-index -q --refresh >/dev/null 2>&1 || true
+export GIT_INDEX_FILE="$GIT_DIR/index.$$"
+trap 'rm -f "$GIT_INDEX_FILE"' EXIT
+cp -p "$GIT_DIR/index" "$GIT_INDEX_FILE"
+git add --all
+git write-tree
+"""
+
+
+class Checkout:
+    def __init__(self, cell: Cell, mirror: Mirror) -> None:
+        self._cell, self._mirror = cell, mirror
+        self._borrowed = cell.given / "objects"
+
+    async def create(self, tips: Tips, branch: Branch) -> None:
+        """Replaces whatever is there, so it is only for a folder that no agent has had."""
+        cell, staged = self._cell, self._cell.folder / "checkout"
+        await spares.take(self._mirror, tips.refs["refs/default"], staged)
+        await self._mirror.lend(self._borrowed)
+        git_dir = staged / ".git"
+        (git_dir / "objects/info/alternates").write_text(f"{self._borrowed.absolute()}\n")
+        refs = "".join(f"{tip} {name}\n" for name, tip in tips.as_remote(branch.fork_pull).items())
+        (git_dir / "packed-refs").write_bytes(os.fsencode(refs))
+        with (git_dir / "config").open("a") as config:
+            config.write(f"[user]\n\tname = {_NAME}\n\temail = {_EMAIL}\n")
+        is_at_commit = (git_dir / "HEAD").read_text().strip() == branch.start
+        if is_at_commit:  # Naming the branch is all that is left, and takes no look at the files.
+            ref = git_dir / "refs/heads" / branch.name
+            ref.parent.mkdir(parents=True, exist_ok=True)
+            ref.write_text(f"{branch.start}\n")
+            (git_dir / "HEAD").write_text(f"ref: refs/heads/{branch.name}\n")
+        await spares.remove(cell.work)
+        staged.rename(cell.work)
+        await asyncio.to_thread(cell.adopt, cell.work)
+        if not is_at_commit:
+            # A new owner is no reason to read every file again.
+            trusting = ("-c", "core.checkStat=minimal", "-c", "core.trustCtime=false")
+            await self.git(
+                *trusting, "checkout", "--quiet", "--force", "-B", branch.name, branch.start
+            )
+
+    async def refresh(self, tips: Tips, branch: Branch) -> None:
+        """What `git fetch --prune` would do, except that the base is kept to compare with."""
+        await self._mirror.lend(self._borrowed)
+        wanted = tips.as_remote(branch.fork_pull)
+        listing = await self.git("for-each-ref", "--format=%(refname) %(objectname)")
+        known = dict(line.partition(" ")[::2] for line in listing.split("\n"))
+        gone = known.keys() - wanted.keys() - {f"refs/remotes/origin/{branch.base}"}
+        deletions = [f"delete {name}\n" for name in gone if name.startswith("refs/remotes/origin/")]
+        updates = [f"update {name} {tip}\n" for name, tip in wanted.items() - known.items()]
+        # Apart, since `fix` would stand in the way of a new `fix/typo`.
+        for commands in filter(None, (deletions, updates)):
+            feed = os.fsencode("".join(commands))
+            await self.git("update-ref", "--no-deref", "--stdin", feed=feed)
+
+    async def tree(self) -> str:
+        """Stores the files as they are now, new ones included and ignored ones not."""
+        return _object_id((await self.shell(_WRITE_TREE)).decode(errors="replace"))
+
+    async def resolve(self, revision: str) -> str:
+        return _object_id(await self.git("rev-parse", "--verify", revision))
+
+    async def fork_point(self, base: str) -> str:
+        """Where the work leaves that branch. A merge that is under way counts as made."""
+        script = 'git merge-base "$1" HEAD $(git rev-parse --quiet --verify MERGE_HEAD)'
+        found = await self.shell(script, f"refs/remotes/origin/{base}")
+        return _object_id(found.decode(errors="replace"))
+
+    async def log(self, tip: str, *, without: Iterable[str]) -> list[str]:
+        """A line for each commit, the newest first."""
+        lines = await self.git("log", "--format=%h %an: %s", tip, "--not", *without, "--")
+        return lines.split("\n") if lines else []
+
+    async def pack(self, commit: str, tips: Tips, into: IO[bytes]) -> None:
+        """All that the repository lacks of that commit."""
+        known = "".join(f"^{tip}\n" for tip in set(tips.as_remote(None).values()))
+        feed = f"{commit}\n{known}".encode()
+        await self.run("git", "pack-objects", "--quiet", "--revs", "--stdout", feed=feed, into=into)
+
+    async def git(self, *arguments: str, feed: bytes = b"") -> str:
+        return (await self.run("git", *arguments, feed=feed)).decode(errors="replace").rstrip("\n")
+
+    async def shell(self, script: str, *arguments: str) -> bytes:
+        return await self.run("/bin/sh", "-ec", script, "sh", *arguments)
+
+    async def run(
+        self, *argv: str, feed: bytes | IO[bytes] = b"", into: IO[bytes] | None = None
+    ) -> bytes:
+        cell = self._cell
+        # Named outright: without its .git, git would look for a repository further up.
+        env = cell.environment() | configured(_CONFIG) | {"GIT_DIR": str(cell.work / ".git")}
+        return await run(cell.command(argv), env, cwd=cell.work, feed=feed, into=into)
+
+
+def _object_id(output: str) -> str:
+    if not re.fullmatch(r"[0-9a-f]{40}", output.strip()):
+        raise Trouble("The checkout is damaged.", output[:200])
+    return output.strip()
