@@ -23,10 +23,10 @@ _CONFIG = (
 )
 # On a copy of the index, so that what the agent has staged stays as it is.
 _WRITE_TREE = """
-git update-index -q --refresh >/dev/null 2>&1 || true
+git update-index -q --refresh >/dev/null || true
 export GIT_INDEX_FILE="$GIT_DIR/index.$$"
 trap 'rm -f "$GIT_INDEX_FILE"' EXIT
-cp -p "$GIT_DIR/index" "$GIT_INDEX_FILE"
+[ ! -f "$GIT_DIR/index" ] || cp -p "$GIT_DIR/index" "$GIT_INDEX_FILE"
 git add --all
 git write-tree
 """
