@@ -13,7 +13,7 @@ from tests.support.waiting import until
 from threadfleet_core.errors import AgentFailure, Cause
 from threadfleet_core.records import Session
 from threadfleet_core.settings.projects import ProjectSettings
-from threadfleet_workers.workspaces import setup, spares
+from threadfleet_workers.workspaces import mirror, setup, spares
 from threadfleet_workers.workspaces.branches import branch_name
 
 DOWNLOAD = (
@@ -61,10 +61,10 @@ async def test_a_checkout_that_was_cut_short_is_made_again(site):
     await spares.restocking.finish(30)
     (thread.cell.folder / "workspace.json").unlink()
     (thread.cell.work / "README.md").unlink()
-    [mirror] = site.home.glob("mirrors/*")
-    (mirror / "busy").touch()
-    (mirror / "git/refs/default.lock").touch()
-    (mirror / "git/refs/default").unlink()
+    [folder] = site.home.glob("mirrors/*")
+    (folder / "busy").touch()
+    (folder / "git/refs/default.lock").touch()
+    (folder / "git/refs/default").unlink()
     assert await (await site.open(thread.id)).sh("cat README.md") == "# Shop"
 
 
@@ -149,3 +149,25 @@ async def test_a_set_up_that_was_cut_short_runs_again(site):
     preparing.cancel()
     await asyncio.wait([preparing])
     assert await (await site.open(thread.id)).sh("ls ended") == "ended"
+
+
+async def test_a_full_disk_is_named_and_can_be_recovered_from(site):
+    thread = site.thread()
+    thread.cell.prepare()
+    draft = thread.cell.folder / "workspace.draft"
+    draft.symlink_to("/dev/full")
+    assert await refusal(site, session=thread.id) == "The worker's disk is full."
+    draft.unlink()
+    assert await (await site.open(thread.id)).sh("cat README.md") == "# Shop"
+
+
+async def test_repacking_the_mirror_takes_nothing_from_a_checkout(site, repo, monkeypatch):
+    monkeypatch.setattr(mirror, "_MOST_PACKS", 1)
+    repo.commit({"a.txt": "a\n"}, to="doomed", on="main")
+    thread = await site.open(start_from="doomed")
+    repo.git("branch", "-D", "doomed")
+    for number in range(3):
+        repo.commit({"b.txt": str(number)})
+        await thread.do("sync")
+    assert len(list(site.home.glob("mirrors/*/git/objects/pack/*.idx"))) < 4
+    assert await thread.sh("git fsck; git show HEAD:a.txt origin/main:b.txt") == "a\n2"

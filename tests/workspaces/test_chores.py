@@ -130,13 +130,14 @@ async def test_a_session_joins_a_pull_request_of_the_team(site, repo, github):
     assert repo.read("feature", "a.txt") == "theirs\nours"
 
 
-async def test_a_refused_push_keeps_the_work(site, repo):
+async def test_a_refused_push_keeps_the_work_and_keeps_it_private(site, repo):
     thread = await site.open()
     await thread.sh("echo one >a.txt")
     hook = repo.path / "hooks" / "pre-receive"
     hook.write_text("#!/bin/sh\necho 'Frozen until Monday'; exit 1")
     hook.chmod(0o755)
     assert "Frozen until Monday" in await refusal(thread, "pr")
+    await (await site.open()).sh(f"! git cat-file -e {await thread.sh('git rev-parse HEAD')}")
     hook.unlink()
     assert "no GitHub API" in (await thread.do("pr")).text
     assert repo.read(branch_of(thread), "a.txt") == "one"

@@ -9,6 +9,7 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import IO
 from urllib.parse import urlsplit
 
@@ -90,10 +91,13 @@ class Mirror:
                         (objects / "pack" / file.name).hardlink_to(file)
 
     async def push(self, pack: IO[bytes], commit: str, branch: str) -> None:
-        """Never by force. The pack is checked, since a session made it."""
-        async with self._alone():
-            await self._git("index-pack", "--stdin", "--strict", feed=pack)
-        await self._remote("push", "--quiet", "--", self._url, f"{commit}:refs/heads/{branch}")
+        """Never by force. A session made the pack, so it is checked, and kept from the others."""
+        with TemporaryDirectory(dir=self.folder) as apart:
+            Path(apart, "info").mkdir()
+            Path(apart, "info/alternates").write_text(f"{self.objects.absolute()}\n")
+            await self._git("index-pack", "--stdin", "--strict", feed=pack, objects=apart)
+            refspec = f"{commit}:refs/heads/{branch}"
+            await self._remote("push", "--quiet", "--", self._url, refspec, objects=apart)
 
     @asynccontextmanager
     async def _alone(self) -> AsyncIterator[None]:
@@ -119,16 +123,19 @@ class Mirror:
         note.write_text(named[1])
         return named[1]
 
-    async def _remote(self, *arguments: str) -> str:
+    async def _remote(self, *arguments: str, objects: str = "") -> str:
         try:
-            return await self._git(*arguments, token=self._token)
+            return await self._git(*arguments, token=self._token, objects=objects)
         except Trouble as trouble:
             detail = trouble.detail.replace(self._token, "…") if self._token else trouble.detail
             hint = trouble.hint if trouble.hint == DISK_FULL else _explain(detail)
             raise Trouble(hint, detail) from None
 
-    async def _git(self, *arguments: str, feed: bytes | IO[bytes] = b"", token: str = "") -> str:
+    async def _git(
+        self, *arguments: str, feed: bytes | IO[bytes] = b"", token: str = "", objects: str = ""
+    ) -> str:
         env = {name: value for name, value in os.environ.items() if _PASSED.fullmatch(name)}
+        env["GIT_OBJECT_DIRECTORY"] = objects or str(self.objects)
         config = [
             ("fetch.unpackLimit", "1"),  # Only packs are lent.
             ("http.lowSpeedLimit", "1"),
