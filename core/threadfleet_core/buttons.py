@@ -2,16 +2,18 @@
 
 from typing import Literal, NamedTuple, Self, cast, get_args
 
-Action = Literal["permit", "continue", "fresh", "stop", "diff", "pr"]
+Action = Literal[
+    "permit", "continue", "fresh", "stop", "diff", "pr", "pick", "form", "submit", "skip"
+]
 
 
 class Button(NamedTuple):
-    """`subject` is the request for "permit", and otherwise a run, or an event that failed."""
+    """Also a menu or a form. `subject` is a request, a run, or an event that failed."""
 
     action: Action
     session: str
     subject: str
-    choice: str = ""  # for "permit", the option's position: ids are the agent's and may be long
+    choice: str = ""  # the option's position: ids are the agent's and may be long
 
     @property
     def custom_id(self) -> str:

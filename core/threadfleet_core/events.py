@@ -3,9 +3,10 @@
 from dataclasses import dataclass
 from typing import ClassVar, Literal, Self
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
 
 from threadfleet_core.errors import ADVICE, AgentFailure, Cause, Code
+from threadfleet_core.markdown import shorten
 
 
 class Value(BaseModel):
@@ -106,14 +107,44 @@ class Status(Payload):
 OptionKind = Literal["allow_once", "allow_always", "reject_once", "reject_always"]
 
 
+# "allow_session" is ours: the agent hears "allow_once", now and the next time.
+Verdict = OptionKind | Literal["allow_session"]
+Outcome = Verdict | Literal["answered", "skipped", "expired", "withdrawn"]
+Answers = dict[str, str | bool | int | float | list[str | bool]]
+
+
 class PermissionOption(Value):
     id: str
     name: str
-    kind: OptionKind
+    kind: Verdict
+
+
+class FieldChoice(Value):
+    value: str | bool
+    label: str
+    description: str = ""
+
+
+class FormField(Value):
+    key: str
+    title: str
+    description: str = ""
+    kind: Literal["text", "number", "integer", "one", "many"] = "text"
+    choices: tuple[FieldChoice, ...] = ()
+    required: bool = False
+    least: float | None = None  # bounds on a number, a text's length or the count of choices
+    most: float | None = None
+
+
+class Form(Value):
+    fields: tuple[FormField, ...]
 
 
 class PermissionRequest(Payload):
-    """The agent waits for a person. `command`, `diff` and `detail` are whole, never cut."""
+    """The agent waits for a person. `command`, `diff` and `detail` are whole, never cut.
+
+    With a `form` it is a question, whose text is `title`.
+    """
 
     type = "permission_request"
     id: str
@@ -122,15 +153,39 @@ class PermissionRequest(Payload):
     command: str = ""
     diff: str = ""  # unified
     detail: str = ""  # the tool's input, when it is neither of those
+    paths: tuple[str, ...] = Field(default=(), exclude=True)  # all that an edit names, absolute
+    form: Form | None = None
     options: tuple[PermissionOption, ...]
     expires_at: int = 0  # Unix seconds
+    grant: str = ""  # what "allow_session" would remember
+    approvers: tuple[str, ...] = ()
+    approver_roles: tuple[str, ...] = ()
+
+    @property
+    def can_allow_once(self) -> bool:
+        return any(option.kind == "allow_once" for option in self.options)
+
+    @property
+    def subject(self) -> str:
+        """One line for the record of decisions."""
+        return shorten(" ⏎ ".join((self.command or self.title).splitlines()), 500)
 
 
 class PermissionDecided(Payload):
     type = "permission_decided"
     id: str
-    outcome: OptionKind | Literal["expired", "withdrawn"]
+    outcome: Outcome
     by: str = ""
+    answer: str = ""  # to a question, in brief
+
+
+class PermissionRuled(Payload):
+    """A rule answered, so nobody was asked. It goes to the record of decisions alone."""
+
+    type = "permission_ruled"
+    request: PermissionRequest
+    outcome: Outcome
+    rule: str
 
 
 class File(Payload):

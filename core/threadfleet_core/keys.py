@@ -26,6 +26,7 @@ class Key(StrEnum):
     SPENT = "spent:{}"  # one person's, in one day; expires
     RUN = "run:{}"  # expires once ended
     APPROVAL = "approval:{}"  # expires once decided
+    DECISIONS = "decisions"  # capped; expires `store.retention` after the last
     BINDING = "binding:{}"  # by unbinding
     BINDINGS = "bindings:{}"  # an account's; by unbinding
     WATERMARK = "watermark:{}"  # permanent, one for each account

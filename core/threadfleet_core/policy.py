@@ -8,11 +8,13 @@ from typing import NamedTuple
 
 from threadfleet_core.errors import Code, Refusal
 from threadfleet_core.events import OptionKind, PermissionRequest
+from threadfleet_core.grants import other_input
 from threadfleet_core.markdown import code, shorten
 from threadfleet_core.records import Offer, Session
 from threadfleet_core.settings.agents import AgentSettings, Permissions
 from threadfleet_core.settings.fleet import Settings
 from threadfleet_core.settings.places import ChannelSettings, Verbosity
+from threadfleet_core.shell import matching_rule
 
 # Options that cannot change how often an agent asks.
 _HARMLESS_OPTIONS = ("model", "thought_level", "effort", "reasoning_effort")
@@ -33,6 +35,13 @@ class Location(NamedTuple):
     guild: str
     channel: str
     parent: str = ""
+
+
+class Ruling(NamedTuple):
+    """An answer that needs no person, and the setting or rule that gave it."""
+
+    outcome: OptionKind
+    rule: str
 
 
 class Policy:
@@ -56,6 +65,38 @@ class Policy:
                 "You do not have access to this bot. An operator can add you to `access.users` "
                 "or `access.roles`."
             )
+
+    @property
+    def has_approvers(self) -> bool:
+        return bool(self._settings.access.approvers or self._settings.access.approver_roles)
+
+    def check_decides(self, person: Person, project: str) -> None:
+        access = self._settings.access
+        if not self.has_approvers:
+            self.check_access(person)
+            self.check_project(person, project)
+        elif not (
+            self.is_admin(person) or _is_listed(person, access.approvers, access.approver_roles)
+        ):
+            raise Refusal(
+                "Only an approver or an admin may decide that, so it is still open "
+                "(`access.approvers`, `access.approver_roles`)."
+            )
+
+    def ruling(
+        self, session: Session, request: PermissionRequest, *, foreign_code: bool
+    ) -> Ruling | None:
+        """How the settings answer a permission request, if they do."""
+        agent = self._settings.agents.get(session.agent)
+        if outcome := automatic_answer(agent.permissions if agent else "deny-all", request):
+            return Ruling(outcome, f"agents.{session.agent}.permissions")
+        project = self._settings.projects.get(session.project)
+        is_plain = request.kind == "execute" and request.can_allow_once and not other_input(request)
+        # In a stranger's checkout, `npm test` runs whatever the stranger likes.
+        if not project or not is_plain or foreign_code:
+            return None
+        rule = matching_rule(project.allow, request.command)
+        return Ruling("allow_once", f"projects.{session.project}.allow: {rule}") if rule else None
 
     def check_manages(self, person: Person, session: Session) -> None:
         if person.id != session.owner and not self.is_admin(person):

@@ -19,6 +19,7 @@ from threadfleet_gateway.desk import DISCORD_TROUBLE, Desk
 
 P = ParamSpec("P")
 Interaction = discord.Interaction[Desk]
+Reply = str | discord.ui.Modal | None
 Choices = list[app_commands.Choice[str]]
 
 # Discord allows three seconds. Answering at once saves a request, so we defer only when late.
@@ -74,13 +75,25 @@ class Call:
 
 
 def answered(
-    handler: Callable[Concatenate[Call, P], Awaitable[str | None]],
+    handler: Callable[Concatenate[Call, P], Awaitable[Reply]],
 ) -> Callable[Concatenate[Interaction, P], Coroutine[Any, Any, None]]:
-    """What the handler returns, or why it refused, is shown to the caller alone."""
+    """For people with access. What the handler returns, or why it refused, is theirs alone."""
 
-    async def decide(call: Call, *args: P.args, **kwargs: P.kwargs) -> str | None:
+    @functools.wraps(handler)
+    async def checked(call: Call, /, *args: P.args, **kwargs: P.kwargs) -> Reply:
+        call.policy.check_access(call.person)
+        return await handler(call, *args, **kwargs)
+
+    return answered_to_anyone(checked)
+
+
+def answered_to_anyone(
+    handler: Callable[Concatenate[Call, P], Awaitable[Reply]],
+) -> Callable[Concatenate[Interaction, P], Coroutine[Any, Any, None]]:
+    """For a handler that has an access rule of its own."""
+
+    async def decide(call: Call, *args: P.args, **kwargs: P.kwargs) -> Reply:
         try:
-            call.policy.check_access(call.person)
             async with asyncio.timeout(GIVE_UP_AFTER):
                 return await handler(call, *args, **kwargs)
         except Refusal as refusal:
@@ -105,13 +118,17 @@ def answered(
     return callback
 
 
-async def _respond(interaction: Interaction, answer: asyncio.Task[str | None]) -> None:
-    if answer.done() and (text := answer.result()):
-        await interaction.response.send_message(shorten(text, LONGEST_ANSWER), ephemeral=True)
-        return
-    await interaction.response.defer(ephemeral=True)
-    if text := await answer:
-        await interaction.followup.send(shorten(text, LONGEST_ANSWER), ephemeral=True)
+async def _respond(interaction: Interaction, answer: asyncio.Task[Reply]) -> None:
+    reply = answer.result() if answer.done() else None
+    if isinstance(reply, discord.ui.Modal):
+        await interaction.response.send_modal(reply)
+    elif reply:
+        await interaction.response.send_message(shorten(reply, LONGEST_ANSWER), ephemeral=True)
+    else:
+        await interaction.response.defer(ephemeral=True)
+        if reply := await answer:
+            text = reply if isinstance(reply, str) else "The form took too long to open. Try again."
+            await interaction.followup.send(shorten(text, LONGEST_ANSWER), ephemeral=True)
 
 
 def suggesting(

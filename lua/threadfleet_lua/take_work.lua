@@ -2,7 +2,7 @@
 -- args: session, token, idle?, ready_at?, approvals
 --   `idle`: it could do a chore. `ready_at`: the revision that its idle agent has.
 --   `approvals`: the requests that it waits on.
--- Returns: state, epoch, run?, prompt?, cancel_reason?, steers, decisions, pending?, suspended?
+-- Returns: state, epoch, run?, prompt?, cancel_reason?, steers, decisions, grants?, pending?, suspended?
 -- include: leases
 return with_lease(function(session)
   local work = {decisions = {}, steers = {}, epoch = session.epoch, suspended = session.suspended}
@@ -34,8 +34,8 @@ return with_lease(function(session)
   end
   for _, id in ipairs(args.approvals) do
     local approval = read_hash(key.approval(id))
-    if approval and approval.outcome then work.decisions[id] = tonumber(approval.choice) or -1 end
+    if approval and approval.outcome then work.decisions[id] = approval.reply or "-1" end
   end
-  work.state = session.state
+  work.state, work.grants = session.state, session.grants
   return work
 end)

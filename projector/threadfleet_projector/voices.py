@@ -25,7 +25,11 @@ def message_json(body: Body) -> Json:
     return {
         "content": body.content,
         "components": body.components,
-        "allowed_mentions": {"parse": [], "users": list(body.notify)},
+        "allowed_mentions": {
+            "parse": [],
+            "users": list(body.notify),
+            "roles": list(body.notify_roles),
+        },
         "flags": SUPPRESS_EMBEDS,  # a preview would fetch whatever address an agent writes
     }
 

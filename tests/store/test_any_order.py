@@ -125,8 +125,12 @@ class Operations(RuleBasedStateMachine):
 
     @step("questions", age=age, expires=flag)
     async def decide(self, age, expires):
-        asked, runs = pick(self.questions, age), self.bench.runs
-        await (runs.expire(asked) if expires else runs.decide(idem(), asked, choice=0, by="ann"))
+        asked, approvals = pick(self.questions, age), self.bench.store.approvals
+        session = await self.bench.on("HGET", f"approval:{asked}", "session") or ""
+        if expires:
+            await approvals.expire(session, asked)
+        else:
+            await approvals.decide(idem(), session, asked, choice=0, by="ann")
 
     # Workers
 

@@ -133,12 +133,25 @@ async def test_the_first_decision_stands(bench):
     assert (await bench.sessions.page(count=9, waiting=True, owner="ann")).total == 1
     for choice in (-1, 2):
         with pytest.raises(Refusal):
-            await bench.runs.decide(idem(), asked.id, choice=choice, by="ann")
-    decide = bench.runs.decide
-    assert await decide(idem(), asked.id, choice=0, by="ann") == ("allow_once", "ann", False)
-    assert await decide(idem(), asked.id, choice=1, by="bob") == ("allow_once", "ann", True)
-    await bench.runs.expire(asked.id)
-    await bench.runs.expire(ignored.id)
+            await bench.store.approvals.decide(idem(), session, asked.id, choice=choice, by="ann")
+    approvals = bench.store.approvals
+    with pytest.raises(Refusal):
+        await approvals.decide(idem(), "s_another", asked.id, choice=0, by="ann")
+    with pytest.raises(Refusal):
+        await approvals.answer(idem(), session, asked.id, None, by="ann")
+    decide = approvals.decide
+    assert await decide(idem(), session, asked.id, choice=0, by="ann") == (
+        "allow_once",
+        "ann",
+        False,
+    )
+    assert await decide(idem(), session, asked.id, choice=1, by="bob") == (
+        "allow_once",
+        "ann",
+        True,
+    )
+    await approvals.expire(session, asked.id)
+    await approvals.expire(session, ignored.id)
     work = await lease.take_work(ready_at=None, approvals=[asked.id, ignored.id])
     assert work.decisions == {asked.id: 0, ignored.id: -1}
     outcomes = [it["outcome"] for it in await bench.told(session, "permission_decided")]

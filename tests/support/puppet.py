@@ -194,23 +194,45 @@ class Puppet:
         self.update("tool_call", toolCallId=title, title=title, kind="execute", status="pending")
         self.update("tool_call_update", toolCallId=title, status="completed")
 
-    def do_ask(self, command, kind="execute"):
-        number = uuid.uuid4().hex
+    def request(self, method, **params):
+        number = self.last_request = uuid.uuid4().hex
         answer = self.answers[number] = queue.Queue()
-        call = {
-            "toolCallId": number,
-            "title": "Run",
-            "kind": kind,
-            "rawInput": {"command": command},
-        }
+        self.send(id=number, method=method, params={"sessionId": self.session, **params})
+        return answer
+
+    def permission(self, subject, **call):
+        call |= {"toolCallId": uuid.uuid4().hex}
         options = [
             {"optionId": "yes", "name": "Yes", "kind": "allow_once"},
             {"optionId": "no", "name": "No", "kind": "reject_once"},
+            {"optionId": "always", "name": "Stop asking", "kind": "allow_always"},
         ]
-        params = {"sessionId": self.session, "toolCall": call, "options": options}
-        self.send(id=number, method="session/request_permission", params=params)
+        answer = self.request("session/request_permission", toolCall=call, options=options)
         outcome = answer.get()["result"]["outcome"]
-        self.write(f"answer to {command}: {outcome.get('optionId', outcome['outcome'])}\n")
+        self.write(f"answer to {subject}: {outcome.get('optionId', outcome['outcome'])}\n")
+
+    def do_ask(self, command, kind="execute"):
+        self.permission(command, title="Run", kind=kind, rawInput={"command": command})
+
+    def do_edit(self, path):
+        self.permission(path, title="Edit", kind="edit", locations=[{"path": path}])
+
+    def elicit(self, schema):
+        schema = {"type": "object", **json.loads(schema)}
+        return self.request(
+            "elicitation/create", mode="form", message="Which?", requestedSchema=schema
+        )
+
+    def do_question(self, schema):
+        result = self.elicit(schema).get()["result"]
+        note("answer", result=result)
+        self.write(f"question: {result['action']}\n")
+
+    def do_retract(self, switch):
+        """Ask a question, and take it back once that file exists."""
+        self.elicit('{"properties": {}}')
+        self.do_await(switch)
+        self.send(method="$/cancel_request", params={"requestId": self.last_request})
 
     def do_peek(self, command):
         self.do_ask(command, kind="read")

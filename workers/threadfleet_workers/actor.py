@@ -27,12 +27,11 @@ _ENDLESS_ASIDE = Notice(text=ADVICE[Cause.ENDLESS_OUTPUT].message)
 
 class Actor:
     def __init__(self, context: Context, lease: Lease, session: Session) -> None:
-        agent = context.settings.agents.get(session.agent)
-        self.line = Line(context, lease, agent.permissions if agent else "deny-all")
+        self.line: Line = Line(context, lease, session, lambda: self._keeper.cell)
         self.idle_since: float | None = None
         self.dismissed = False
         self._context, self._session = context, session
-        self._keeper = Keeper(context, lease, session, self.line)
+        self._keeper: Keeper = Keeper(context, lease, session, self.line)
 
     def dismiss(self) -> None:
         """Leave at the next chance. A running turn hands over only if the worker is stopping."""

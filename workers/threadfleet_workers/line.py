@@ -2,12 +2,14 @@
 
 import asyncio
 import time
+from collections.abc import Callable
 
 from threadfleet_core.events import Payload, PermissionRequest, ToolCall
-from threadfleet_core.settings.agents import Permissions
+from threadfleet_core.records import Session
 from threadfleet_core.store.leases import Lease, Work
 from threadfleet_core.tasks import wait_for
 from threadfleet_workers.approvals import Answer, Approvals
+from threadfleet_workers.cells import Cell
 from threadfleet_workers.context import Context
 from threadfleet_workers.outlet import Outlet
 
@@ -16,10 +18,12 @@ LONGEST_WAIT = 30
 
 
 class Line:
-    def __init__(self, context: Context, lease: Lease, rule: Permissions) -> None:
+    def __init__(
+        self, context: Context, lease: Lease, session: Session, cell: Callable[[], Cell]
+    ) -> None:
         self.lease = lease
         self.outlet = Outlet(lease, context.settings)
-        self.approvals = Approvals(context, self.outlet, rule)
+        self.approvals = Approvals(context, self.outlet, session, cell)
         self.has_news = True
         """The store has changed since we last read it."""
         self.used_tools = False
@@ -38,7 +42,9 @@ class Line:
 
     def ask(self, request: PermissionRequest) -> Answer:
         self.changed()
-        return self.approvals.ask(request)
+        answer = self.approvals.ask(request)
+        answer.add_done_callback(self.changed)  # The agent may withdraw it.
+        return answer
 
     def changed(self, *_: object) -> None:
         self._stirred.set()
@@ -52,6 +58,7 @@ class Line:
         work = await self.lease.take_work(
             ready_at=ready_at, idle=idle, approvals=self.approvals.open
         )
+        self.approvals.grants = work.grants
         self.approvals.resolve(work.decisions)
         return work
 

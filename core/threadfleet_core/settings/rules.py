@@ -16,6 +16,10 @@ class AccessSettings(Group):
     """Roles that may also manage other people's sessions and choose modes that ask less."""
     admins: Ids = ()
     """People who may do the same. With neither admin list, the application's owner or team."""
+    approvers: Ids = ()
+    """Who decides permission requests, beside admins. With neither list, anyone with access."""
+    approver_roles: Ids = ()
+    """Roles whose members do. Approvers are notified, and need no other access."""
 
 
 class DispatchSettings(Group):
@@ -58,7 +62,7 @@ class LimitSettings(Group):
     silence: Limit = 20 * MINUTE
     """How long a working agent may send nothing before it is stopped."""
     approval_wait: Duration = HOUR
-    """How long a permission request waits for a person before it is denied."""
+    """How long a permission request or a question waits for a person before it is denied."""
     daily_cost: PositiveFloat | None = None
     """What one person's turns may cost in a UTC day, in the currency that the agents report."""
     daily_tokens: PositiveInt | None = None

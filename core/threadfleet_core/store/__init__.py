@@ -11,6 +11,7 @@ from redis.exceptions import AuthenticationError, BusyLoadingError, ResponseErro
 from threadfleet_core.errors import SetupError
 from threadfleet_core.keys import Key
 from threadfleet_core.settings.fleet import Settings
+from threadfleet_core.store.approvals import Approvals
 from threadfleet_core.store.bindings import Bindings
 from threadfleet_core.store.deliveries import Deliveries
 from threadfleet_core.store.leases import Leases
@@ -33,6 +34,7 @@ class Store:
         self.scripts = Scripts(self.link, settings)
         self.sessions = Sessions(self.scripts)
         self.runs = Runs(self.scripts)
+        self.approvals = Approvals(self.scripts)
         self.bindings = Bindings(self.scripts)
         self.leases = Leases(self.scripts)
         self.deliveries = Deliveries(self.scripts)

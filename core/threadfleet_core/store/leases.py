@@ -6,7 +6,15 @@ from typing import NamedTuple
 
 import orjson
 
-from threadfleet_core.events import CancelReason, Done, Error, Payload, PermissionRequest
+from threadfleet_core.events import (
+    Answers,
+    CancelReason,
+    Done,
+    Error,
+    Payload,
+    PermissionRequest,
+    PermissionRuled,
+)
 from threadfleet_core.keys import Key
 from threadfleet_core.records import Offer, Prompt
 from threadfleet_core.states import SessionState
@@ -30,7 +38,8 @@ class Work(NamedTuple):
     prompt: Prompt | None
     cancel_reason: CancelReason | None
     steers: list[Steer]
-    decisions: Mapping[str, int]  # the chosen option's position, or -1 for none
+    decisions: Mapping[str, int | Answers]  # an option's position, -1 for none, or a filled form
+    grants: frozenset[str]  # what has been allowed for the session
 
 
 class Lease:
@@ -64,7 +73,8 @@ class Lease:
                 Steer(each["id"], Prompt.model_validate_json(each["prompt"]))
                 for each in reply["steers"]
             ],
-            decisions=reply["decisions"] or {},
+            decisions={name: orjson.loads(it) for name, it in (reply["decisions"] or {}).items()},
+            grants=frozenset(reply.get("grants", "").split()),
         )
 
     async def agent_ready(
@@ -122,11 +132,19 @@ class Lease:
         return await self._scripts.run(script, session=self.session, token=self._token, **args)
 
 
-def _pack(event: Payload) -> dict[str, str]:
-    packed = {"type": event.type, "data": event.to_json()}
+def _pack(event: Payload) -> dict[str, object]:
+    if isinstance(event, PermissionRuled):
+        subject = event.request.subject
+        return {"ruling": {"subject": subject, "outcome": event.outcome, "rule": event.rule}}
+    packed: dict[str, object] = {"type": event.type, "data": event.to_json()}
     if isinstance(event, PermissionRequest):
-        kinds = orjson.dumps([option.kind for option in event.options]).decode()
-        packed |= {"approval": event.id, "kinds": kinds}
+        packed["approval"] = {
+            "id": event.id,
+            "kinds": orjson.dumps([option.kind for option in event.options]).decode(),
+            "subject": event.subject,
+            "grant": event.grant,
+            "form": event.form.model_dump_json(exclude_defaults=True) if event.form else "",
+        }
     return packed
 
 

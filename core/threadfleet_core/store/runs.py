@@ -1,7 +1,6 @@
-"""What people ask of a session's runs: a new one, a stop, a change of course, a permission."""
+"""What people ask of a session's runs: a new one, a stop, a change of course."""
 
 from enum import Enum, auto
-from typing import NamedTuple
 
 from pydantic import Json
 
@@ -16,12 +15,6 @@ class Routed(Enum):
     QUEUED = auto()
     UNBOUND = auto()
     SKIPPED = auto()
-
-
-class Decision(NamedTuple):
-    outcome: str
-    by: str
-    late: bool
 
 
 class Waiting(Value):
@@ -109,12 +102,3 @@ class Runs:
             requester=requester,
             origin=str(origin),
         )
-
-    async def decide(self, idem: str, approval: str, *, choice: int, by: str) -> Decision:
-        reply = await self._scripts.run(
-            "decide", idem=idem, approval=approval, choice=choice, by=by
-        )
-        return Decision(reply["outcome"], reply.get("by", ""), "late" in reply)
-
-    async def expire(self, approval: str) -> None:
-        await self._scripts.run("decide", idem=f"expiry:{approval}", approval=approval)

@@ -11,8 +11,12 @@ local function store_output(session, lease)
   if session.state == "closed" or (args.run and args.run ~= session.run) then return end
   local run = args.run and running_run(session)
   for _, event in ipairs(args.events) do
-    if event.approval then open_approval(session, run, event.approval, event.kinds) end
-    emit(session, event.type, event.data, run)
+    if event.ruling then
+      record_decision(session, args.run, event.ruling)
+    else
+      if event.approval then open_approval(session, run, event.approval) end
+      emit(session, event.type, event.data, run)
+    end
   end
   if run and not run.chore and #args.events > 0 and session.progress == "prompted" then
     update_session(session, {progress = "answered"})

@@ -28,6 +28,9 @@ _MOST_LINES = 40
 _PREVIEW_CHARACTERS = 300
 _PREVIEW_LINES = 8
 _LONGEST_TITLE = 200
+_MENTIONS_IN_PROMPT = 8
+_MENTIONS_IN_MESSAGE = 75
+_HEADING = "**Permission needed**"
 
 # Unicode calls these printable, yet they draw nothing: fillers and variation selectors.
 _BLANKS = re.compile(
@@ -36,12 +39,16 @@ _BLANKS = re.compile(
 )
 _BUTTONS = {
     "allow_once": ("Allow", Style.SUCCESS),
+    "allow_session": ("Allow for this session", Style.SECONDARY),
     "allow_always": ("Always allow", Style.SECONDARY),
     "reject_once": ("Deny", Style.DANGER),
     "reject_always": ("Always deny", Style.SECONDARY),
 }
 _VERDICTS = {
     "allow_once": "✓ **Allowed**{by}",
+    "allow_session": "✓ **Allowed for this session**{by}",
+    "answered": "✓ **Answered**{by}",
+    "skipped": "■ **Skipped**{by}",
     "allow_always": "✓ **Always allowed**{by}",
     "reject_once": "✗ **Denied**{by}",
     "reject_always": "✗ **Always denied**{by}",
@@ -60,14 +67,16 @@ class Prompt:
     subject: str  # the part of the message below its first words
 
     def decided(self, decision: PermissionDecided) -> Body:
-        return Body(content=_VERDICTS[decision.outcome].format(by=by(decision.by)) + self.subject)
+        verdict = _VERDICTS[decision.outcome].format(by=by(decision.by))
+        answer = f"\n> {fitted(decision.answer, 300)}" if decision.answer else ""
+        return Body(content=verdict + self.subject + answer)
 
 
-class Question(NamedTuple):
+class Asking(NamedTuple):
     body: Body
     subject: str
     # Files go in a message of their own: an edit may replace the prompt before it is sent.
-    enclosure: Body | None
+    before: list[Body]
 
 
 class _Part(NamedTuple):
@@ -76,7 +85,7 @@ class _Part(NamedTuple):
     text: str
 
 
-def ask(request: PermissionRequest, session: str, notify: tuple[str, ...]) -> Question:
+def ask(request: PermissionRequest, session: str, notify: tuple[str, ...]) -> Asking:
     candidates = (
         _Part("command.txt", "sh", reveal(request.command)),
         _Part("change.diff", "diff", reveal(request.diff)),
@@ -96,23 +105,47 @@ def ask(request: PermissionRequest, session: str, notify: tuple[str, ...]) -> Qu
         subject += "".join(_block(part.language, part.text) for part in parts)
     else:
         subject += "".join(_block(part.language, _preview(part.text)) for part in parts)
-        enclosure = _enclose(parts)
+        enclosure = enclose({part.file_name: part.text for part in parts})
         if enclosure:
             subject += "\n**This is only a preview.** The exact text is attached above."
         else:
             subject += "\n**This is too large to show or attach, so it cannot be allowed here.**"
             options = [(at, option) for at, option in options if option.kind.startswith("reject")]
 
-    notes = [f"Expires <t:{request.expires_at}:R>"] if request.expires_at else []
-    notes += [
-        f"Always allow: {fitted(option.name, 120)}"
+    scopes = {"allow_always": "Always allow", "allow_session": "For this session"}
+    notes = [
+        f"{scopes[option.kind]}: {fitted(option.name, 120)}"
         for _, option in options
-        if option.kind == "allow_always" and option.name.lower() not in ("", "always allow")
-    ][:1]
-    opening = " ".join([*map(mention, notify), "**Permission needed**"])
-    content = opening + subject + (f"\n-# {' · '.join(notes)}" if notes else "")
+        if option.kind in scopes and option.name.lower() not in ("", "always allow")
+    ]
+    *calls, call = _calls(request, notify)
+    content = call.content + subject + small_print(request, *notes[:1])
     components = _buttons(options, session, request.id)
-    return Question(Body(content=content, components=components, notify=notify), subject, enclosure)
+    body = call.model_copy(update={"content": content, "components": components})
+    return Asking(body, subject, [*calls, enclosure] if enclosure else calls)
+
+
+def small_print(request: PermissionRequest, *notes: str) -> str:
+    expiry = [f"Expires <t:{request.expires_at}:R>"] if request.expires_at else []
+    return f"\n-# {' · '.join([*expiry, *notes])}" if expiry or notes else ""
+
+
+def _calls(request: PermissionRequest, requester: tuple[str, ...]) -> list[Body]:
+    """Headings that notify whoever can decide. The last is the prompt's, which has little room."""
+    users, roles = request.approvers, request.approver_roles
+    if len(users) + len(roles) <= _MENTIONS_IN_PROMPT:
+        return [_call(users if users or roles else requester, roles)]
+    step = _MENTIONS_IN_MESSAGE
+    return [
+        *(_call(users[at : at + step], ()) for at in range(0, len(users), step)),
+        *(_call((), roles[at : at + step]) for at in range(0, len(roles), step)),
+        _call((), ()),
+    ]
+
+
+def _call(users: tuple[str, ...], roles: tuple[str, ...]) -> Body:
+    content = " ".join([*map(mention, users), *(f"<@&{role}>" for role in roles), _HEADING])
+    return Body(content=content, notify=users, notify_roles=roles)
 
 
 def reveal(text: str) -> str:
@@ -140,8 +173,8 @@ def _preview(text: str) -> str:
     return defuse(start if start == text else f"{start}\n…")
 
 
-def _enclose(parts: list[_Part]) -> Body | None:
-    contents = {part.file_name: part.text.encode() for part in parts}
+def enclose(texts: dict[str, str]) -> Body | None:
+    contents = {name: text.encode() for name, text in texts.items()}
     if sum(map(len, contents.values())) > MAX_FILE_BYTES:
         return None
     files = tuple(

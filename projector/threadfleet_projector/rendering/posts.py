@@ -26,6 +26,7 @@ class Body(Value):
     components: list[Component] = []
     files: tuple[Attachment, ...] = ()  # only in a message that is never edited
     notify: tuple[str, ...] = ()  # the users who may be pinged
+    notify_roles: tuple[str, ...] = ()
 
 
 class Post(Value):

@@ -25,7 +25,7 @@ from threadfleet_core.events import (
     ToolCall,
 )
 from threadfleet_core.settings.stream import StreamSettings
-from threadfleet_projector.rendering import announcements, endings
+from threadfleet_projector.rendering import announcements, endings, questions
 from threadfleet_projector.rendering.answers import Answer, Writer
 from threadfleet_projector.rendering.permissions import Prompt, ask
 from threadfleet_projector.rendering.posts import (
@@ -183,12 +183,15 @@ class _Thread:
     def _ask(self, event: Event, request: PermissionRequest) -> None:
         self._withdraw([request.id])
         self._interrupt(event)
-        question = ask(request, self.session, self._absent_requester(event))
-        if question.enclosure:
-            self._announce(event, question.enclosure)
+        notify = self._absent_requester(event)
+        if request.form:
+            asking = questions.ask(request, request.form, self.session, notify)
+        else:
+            asking = ask(request, self.session, notify)
+        self._announce(event, *asking.before)
         self._make_way(event.to)
-        self.outbox.add(Post(key=event.id, to=event.to, body=question.body))
-        self.state.prompts[request.id] = Prompt(event.id, event.to, event.run, question.subject)
+        self.outbox.add(Post(key=event.id, to=event.to, body=asking.body))
+        self.state.prompts[request.id] = Prompt(event.id, event.to, event.run, asking.subject)
 
     def _decide(self, decision: PermissionDecided) -> None:
         if prompt := self.state.prompts.pop(decision.id, None):

@@ -3,14 +3,14 @@
 import asyncio
 import re
 from abc import abstractmethod
-from collections.abc import Awaitable
 from contextlib import suppress
 from typing import Any
 
 from threadfleet_core.errors import AgentFailure, Cause
-from threadfleet_core.events import Done, PermissionOption
+from threadfleet_core.events import Done, Notice, PermissionOption
 from threadfleet_core.markdown import code
 from threadfleet_core.records import Prompt, new_id
+from threadfleet_workers.backends import acp_questions
 from threadfleet_workers.backends.acp_json import mapping, member
 from threadfleet_workers.backends.acp_updates import Translator
 from threadfleet_workers.backends.interface import CLOSE_PATIENCE, Agent, Launch, Listener
@@ -21,6 +21,7 @@ Json = dict[str, Any]
 _AUTH_REQUIRED = -32000
 _LOGIN_TROUBLE = re.compile(r"authenticat|unauthorized|api[ -]key|/login|\b401\b", re.IGNORECASE)
 _OFFER_UPDATES = ("config_option_update", "current_mode_update", "available_commands_update")
+_UNASKABLE = Notice(text="The agent asked a question that cannot be put here, so it was skipped.")
 
 # Claude Code renews an account's login after the first refusal, so that one proves nothing.
 _REFUSALS_TO_BELIEVE = 2
@@ -140,8 +141,17 @@ class AcpAgent(Agent):
         with suppress(AgentFailure):
             await self.cancel(run, "login refused")
 
-    def on_permission(self, params: Json) -> Awaitable[PermissionOption | None]:
+    def on_permission(self, params: Json) -> asyncio.Future[PermissionOption | None]:
         return self._listener.ask(self._translator.permission(params, new_id("a")))
+
+    def on_question(self, params: Json) -> asyncio.Future[PermissionOption | None]:
+        """`acp_questions.response` turns the result into the reply."""
+        if question := acp_questions.question(params, new_id("a")):
+            return self._listener.ask(question)
+        self._listener.emit(_UNASKABLE)
+        skipped = asyncio.Future[PermissionOption | None]()
+        skipped.set_result(acp_questions.SKIP)
+        return skipped
 
     def on_exit(self) -> None:
         self.alive = False

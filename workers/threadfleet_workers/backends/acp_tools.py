@@ -3,6 +3,7 @@
 import json
 import re
 import shlex
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import get_args
@@ -34,6 +35,7 @@ class Tool:
     kind: str = "other"
     status: str = "pending"
     paths: list[str] = field(default_factory=list)
+    locations: list[Json] = field(default_factory=list)  # whole, unlike `paths`
     raw_input: object = None
     changes: list[Json] = field(default_factory=list)
 
@@ -42,10 +44,12 @@ class Tool:
         self.kind = line(update.get("kind"), 40) or self.kind
         self.status = line(update.get("status"), 40) or self.status
         if locations := mappings(update.get("locations")):
+            self.locations = locations
             paths = (line(location.get("path")) for location in locations)
             self.paths = [relative(path, self.cwd) for path in dict.fromkeys(paths) if path]
         if self.is_over:
             self.name, self.raw_input, self.changes = line(self.name), None, []
+            self.locations = []
             return
         self.raw_input = update.get("rawInput") or self.raw_input
         if changes := [item for item in mappings(update.get("content")) if _is_diff(item)]:
@@ -75,6 +79,7 @@ class Tool:
         if not (command or diff or detail):
             command = self.name if self.kind == "execute" else ""
             detail = self._description(mappings(member(params, "toolCall", "content")))
+        named = _paths_in([self.locations, self.changes, self.raw_input])
         return PermissionRequest(
             id=request_id,
             title=self.title,
@@ -82,6 +87,7 @@ class Tool:
             command=command,
             diff=diff,
             detail=detail,
+            paths=tuple(str(self.cwd / path) for path in dict.fromkeys(named)),
             options=tuple(
                 PermissionOption(
                     id=string(option["optionId"]),
@@ -121,6 +127,21 @@ class Tool:
             return ""
         text = rest if isinstance(rest, str) else json.dumps(rest, indent=2, ensure_ascii=False)
         return string(text)
+
+
+def _paths_in(value: object) -> Iterator[str]:
+    """Under any name such as `file_path` or `movePath`, at any depth."""
+    pending = [value]
+    while pending:
+        if isinstance(each := pending.pop(), list):
+            pending += each
+        elif isinstance(each, dict):
+            pending += each.values()
+            yield from (
+                string(it)
+                for name, it in each.items()
+                if name.lower().endswith("path") and string(it)
+            )
 
 
 def _is_diff(item: Json) -> bool:

@@ -17,6 +17,7 @@ from threadfleet_core.errors import AgentFailure, Cause
 from threadfleet_core.logs import log
 from threadfleet_core.records import Prompt
 from threadfleet_core.tasks import Tasks
+from threadfleet_workers.backends import acp_questions
 from threadfleet_workers.backends.acp_agent import (
     AcpAgent,
     AcpError,
@@ -86,7 +87,7 @@ class DirectAgent(AcpAgent):
         client = {"name": "threadfleet", "version": version("threadfleet")}
         hello = {
             "protocolVersion": PROTOCOL_VERSION,
-            "clientCapabilities": {},
+            "clientCapabilities": {"elicitation": {"form": {}}},
             "clientInfo": client,
         }
         agent = await self._call("initialize", hello)
@@ -152,6 +153,8 @@ class DirectAgent(AcpAgent):
             self.on_extension(method, params)
 
     async def _on_request(self, method: str, params: Any, is_notification: bool) -> Json:
+        if method == "elicitation/create":
+            return acp_questions.response(await self.on_question(mapping(params)))
         if method != "session/request_permission":
             raise RequestError.method_not_found(method)
         option = await self.on_permission(dict(mapping(params)))

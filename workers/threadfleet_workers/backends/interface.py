@@ -8,7 +8,14 @@ from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
 from threadfleet_core.errors import AgentFailure, Cause
-from threadfleet_core.events import Done, Payload, PermissionOption, PermissionRequest
+from threadfleet_core.events import (
+    Answers,
+    Done,
+    Payload,
+    PermissionOption,
+    PermissionRequest,
+    Verdict,
+)
 from threadfleet_core.records import Offer, Prompt
 
 # Seconds that an agent gets to exit by itself.
@@ -28,6 +35,15 @@ class Launch:
     meta: Mapping[str, Any] = field(default_factory=dict)  # the `_meta` that opens the session
 
 
+class FilledForm(PermissionOption):
+    """What `Listener.ask` gives for a question that was answered."""
+
+    id: str = ""
+    name: str = ""
+    kind: Verdict = "allow_once"
+    answers: Answers
+
+
 class Listener(Protocol):
     """Hears one agent, during turns and between them. Call it in the order of the agent's words."""
 
@@ -37,7 +53,7 @@ class Listener(Protocol):
         """The agent has sent something, though perhaps nothing to show."""
 
     def ask(self, request: PermissionRequest) -> asyncio.Future[PermissionOption | None]:
-        """The answer is None if the request expired or was withdrawn."""
+        """The answer is None if the request was withdrawn. Cancel the future to withdraw it."""
 
     def changed(self) -> None:
         """The agent has exited, or its offers have changed."""

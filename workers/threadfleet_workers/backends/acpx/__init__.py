@@ -2,7 +2,7 @@
 
 import asyncio
 import itertools
-from collections.abc import Awaitable
+from collections.abc import Callable
 from contextlib import suppress
 
 from threadfleet_core import tools
@@ -10,6 +10,7 @@ from threadfleet_core.errors import AgentFailure
 from threadfleet_core.events import PermissionOption
 from threadfleet_core.logs import log
 from threadfleet_core.tasks import Tasks
+from threadfleet_workers.backends import acp_questions
 from threadfleet_workers.backends.acp_agent import AcpAgent, Json
 from threadfleet_workers.backends.acpx.host import Host
 from threadfleet_workers.backends.interface import Agent, Backend, Health, Launch, Listener
@@ -20,6 +21,7 @@ class AcpxAgent(AcpAgent):
         super().__init__(launch, listener)
         self._host, self._name = host, name
         self._answers = Tasks()
+        self._waiting: dict[int, asyncio.Future[PermissionOption | None]] = {}
         host.listeners[name] = self._on_message
 
     async def connect(self) -> Json:
@@ -53,19 +55,31 @@ class AcpxAgent(AcpAgent):
         if "exit" in message:
             log.info("agent_exited", session=self.launch.key, how=message["exit"])
             self.on_exit()
-        elif "ask" in message:
-            answer = self.on_permission(_one_of_each_kind(message["permission"]))
-            self._answers.start(self._relay(message["ask"], answer))
+        elif "permission" in message:
+            ask = message["ask"]
+            self._waiting[ask] = self.on_permission(_one_of_each_kind(message["permission"]))
+            self._answers.start(self._relay(ask, _decision))
+        elif "question" in message:
+            self._waiting[message["ask"]] = self.on_question(message["question"])
+            self._answers.start(self._relay(message["ask"], acp_questions.response))
+        elif answer := self._waiting.get(message.get("withdrawn", 0)):
+            answer.cancel()
         elif "extension" in message:
             self.on_extension(message["extension"], message.get("params"))
         elif isinstance(message.get("update"), dict):
             self.on_update(message["update"])
 
-    async def _relay(self, ask: int, answer: Awaitable[PermissionOption | None]) -> None:
-        option = await answer
+    async def _relay(self, ask: int, as_reply: Callable[[PermissionOption | None], Json]) -> None:
+        try:
+            reply = as_reply(await self._waiting[ask])
+        finally:
+            del self._waiting[ask]
         with suppress(AgentFailure):
-            outcome = option.kind if option else "cancel"
-            await self._host.call(self._name, "answer", ask=ask, outcome=outcome)
+            await self._host.call(self._name, "answer", ask=ask, reply=reply)
+
+
+def _decision(option: PermissionOption | None) -> Json:
+    return {"outcome": option.kind if option else "cancel"}
 
 
 def _one_of_each_kind(params: Json) -> Json:

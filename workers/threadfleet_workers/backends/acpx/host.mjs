@@ -1,8 +1,8 @@
 // Relays between a worker and `acpx/runtime` in JSON lines. It decides nothing.
 //
 // In:  {id, agent, op, ...arguments}
-// Out: {id, result | error}, {agent, update}, {agent, ask, permission}, {agent, exit},
-//      {agent, extension, params}
+// Out: {id, result | error}, {agent, update}, {agent, ask, permission | question},
+//      {agent, withdrawn}, {agent, exit}, {agent, extension, params}
 import { createRequire } from "node:module";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
@@ -62,7 +62,9 @@ class Agent {
       permissionMode: "deny-all", // reached only if our own handler fails
       fs: false,
       terminal: false,
-      onPermissionRequest: ({ raw }) => this.ask(raw),
+      onPermissionRequest: ({ raw }, { signal }) =>
+        this.ask({ permission: raw }, signal, { outcome: "cancel" }),
+      elicitationModes: ["form"],
       // These also see the version probes that acpx runs while it opens some agents.
       processLifecycle: {
         onBeforeSpawn: () => {
@@ -128,14 +130,20 @@ class Agent {
     return client;
   }
 
-  ask(permission) {
+  ask(what, signal, ifWithdrawn) {
     const ask = ++this.asked;
-    send({ agent: this.name, ask, permission });
-    return new Promise((resolve) => this.answers.set(ask, resolve));
+    send({ agent: this.name, ask, ...what });
+    const withdraw = () => {
+      if (this.answers.has(ask)) send({ agent: this.name, withdrawn: ask });
+      this.answer({ ask, reply: ifWithdrawn });
+    };
+    signal.addEventListener("abort", withdraw);
+    const answered = new Promise((resolve) => this.answers.set(ask, resolve));
+    return answered.finally(() => signal.removeEventListener("abort", withdraw));
   }
 
-  answer({ ask, outcome }) {
-    this.answers.get(ask)?.({ outcome });
+  answer({ ask, reply }) {
+    this.answers.get(ask)?.(reply);
     this.answers.delete(ask);
   }
 
@@ -157,6 +165,7 @@ class Agent {
       handle: this.handle,
       mode: "prompt",
       requestId: crypto.randomUUID(),
+      onElicitation: (question, { signal }) => this.ask({ question }, signal, { action: "cancel" }),
       text: of("text").map(({ text }) => text).join("\n\n"),
       attachments: of("image").map(({ mimeType, data }) => ({ mediaType: mimeType, data })),
     });
