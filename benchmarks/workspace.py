@@ -54,9 +54,9 @@ async def main(rounds):
         with tempfile.TemporaryDirectory() as folder:
             Path(folder).chmod(0o755)  # Sessions may run as another user.
             medians = await measure(Path(folder), size, rounds)
-        print(f"{size:,} files, {os.cpu_count()} cores, load {os.getloadavg()[0]:.1f}")
-        for name, seconds in medians.items():
-            print(f"  {name:30}{seconds * 1000:8.0f} ms{seconds / medians['git clone']:8.2f}x")
+            print(f"{size:,} files, {os.cpu_count()} cores, load {os.getloadavg()[0]:.1f}")
+            for name, seconds in medians.items():
+                print(f"  {name:30}{seconds * 1000:8.0f} ms{seconds / medians['git clone']:8.2f}x")
 
 
 if __name__ == "__main__":
