@@ -1,9 +1,12 @@
 """JSON lines on standard output, from our code and from the libraries'."""
 
 import logging
+from typing import Any
 
 import orjson
 import structlog
+
+from threadfleet_core import masking
 
 log: structlog.typing.FilteringBoundLogger = structlog.get_logger()
 
@@ -14,6 +17,11 @@ class _LibraryRecords(logging.Handler):
         log.log(record.levelno, "library", by=record.name, said=message, exc_info=record.exc_info)
 
 
+def _masked_json(entry: object, **options: Any) -> bytes:
+    # Masked last, since any object may show a secret in its `repr`.
+    return masking.known.mask(orjson.dumps(entry, **options).decode()).encode()
+
+
 def configure_logs(process: str, level: str) -> None:
     structlog.configure(
         processors=[
@@ -21,7 +29,7 @@ def configure_logs(process: str, level: str) -> None:
             structlog.processors.add_log_level,
             structlog.processors.TimeStamper(fmt="iso", key="time"),
             structlog.processors.format_exc_info,
-            structlog.processors.JSONRenderer(orjson.dumps),
+            structlog.processors.JSONRenderer(_masked_json),
         ],
         wrapper_class=structlog.make_filtering_bound_logger(level),
         logger_factory=structlog.BytesLoggerFactory(),

@@ -7,9 +7,11 @@ from collections.abc import Awaitable, Callable
 
 import uvloop
 
+from threadfleet_core import masking
 from threadfleet_core.errors import SetupError
 from threadfleet_core.logs import configure_logs, log
 from threadfleet_core.settings.fleet import Settings
+from threadfleet_core.settings.variables import environment
 from threadfleet_core.store import Store, open_store
 
 Serve = Callable[[Settings, Store, asyncio.Event], Awaitable[None]]
@@ -17,6 +19,7 @@ Serve = Callable[[Settings, Store, asyncio.Event], Awaitable[None]]
 
 
 def run_service(name: str, serve: Serve, settings: Settings) -> None:
+    masking.known.set(masking.secret_values(settings, environment()))
     configure_logs(name, settings.log_level)
     gc.freeze()  # Imports are done; later collections need not walk them again.
     try:

@@ -6,6 +6,7 @@ from collections import deque
 from dataclasses import dataclass, field
 from typing import NoReturn
 
+from threadfleet_core import masking
 from threadfleet_core.events import Done, Error, Payload, PermissionRequest, Status, TextDelta
 from threadfleet_core.settings.fleet import Settings
 from threadfleet_core.store.leases import Lease
@@ -29,6 +30,7 @@ class Outlet:
         self._lease, self._settings = lease, settings
         self._run: str | None = None
         self._batches: deque[_Batch] = deque()
+        self._streams: dict[str, masking.MaskedStream] = {}
         self._storing = asyncio.Lock()
         self._has_events, self._is_pressing = asyncio.Event(), asyncio.Event()
 
@@ -36,6 +38,24 @@ class Outlet:
         self.last_heard = time.monotonic()
         if not self._run and isinstance(event, Status):
             return  # Agents list their commands and options whenever they start.
+        if not isinstance(event, TextDelta):
+            if not isinstance(event, Status):
+                self._release_text()
+            self._admit(masking.known.mask(event))
+            return
+        if event.starts_message:
+            self._release_text()
+        if event.tag not in self._streams:
+            self._streams[event.tag] = masking.MaskedStream(masking.known)
+        text = self._streams[event.tag].feed(event.text)
+        self._admit(event if text == event.text else event.model_copy(update={"text": text}))
+
+    def _release_text(self) -> None:
+        for tag, stream in self._streams.items():
+            if text := stream.release():
+                self._admit(TextDelta.model_validate({"text": text, "tag": tag}))
+
+    def _admit(self, event: Payload) -> None:
         was_silent = not self.allowance.has_substance
         if admitted := self.allowance.admit(event):
             self._add(admitted)
@@ -50,6 +70,8 @@ class Outlet:
 
     async def finish(self, ending: Done | Error, *, report: bool) -> None:
         """With `report`, the run's last words go to the session's parent."""
+        self._release_text()
+        ending = masking.known.mask(ending)
         run, words = self._run, self.allowance.last_words
         assert run
         self._renew_allowance()
@@ -66,7 +88,7 @@ class Outlet:
 
     async def fail_start(self, waiting: str | None, error: Error) -> None:
         async with self._storing:
-            await self._lease.fail_start([], waiting, error)
+            await self._lease.fail_start([], waiting, masking.known.mask(error))
 
     async def flush(self) -> None:
         async with self._storing:
@@ -124,12 +146,14 @@ class Outlet:
     def _end_aside(self) -> None:
         if self._run:
             return
+        self._release_text()
         had_output = self.allowance.has_substance
         self._renew_allowance()
         if had_output:
             self._add(Done())
 
     def _renew_allowance(self) -> None:
+        self._streams.clear()
         for event in self.allowance.overflow():
             self._add(event)
         self.allowance = Allowance(self._settings.stream.max_output)
