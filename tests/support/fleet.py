@@ -43,6 +43,16 @@ def json_lines(file, containing=""):
     ]
 
 
+def puppet_settings(journal_file):
+    """Makes the journal's folder, which a confined puppet may write to as another user."""
+    journal_file.parent.mkdir(exist_ok=True)
+    journal_file.parent.chmod(0o777)
+    return {
+        "command": [sys.executable, "-S", str(PUPPET), str(journal_file)],
+        "writable": [str(journal_file.parent)],
+    }
+
+
 class Fleet:
     """Use as `async with`. Processes are named as on a PaaS: "gateway", "worker.2"."""
 
@@ -52,15 +62,11 @@ class Fleet:
         self.redis = RedisServer(folder / "redis", *redis_options)
         self.home = folder / "home"
         self.journal_file = folder / "puppet" / "journal.jsonl"
-        self.journal_file.parent.mkdir()
         self.processes = {}
         self._has_looked = False
         self.env = {}
         self.program = ["-m", "threadfleet"]
-        puppet = {
-            "command": [sys.executable, "-S", str(PUPPET), str(self.journal_file)],
-            "state": [".puppet"],
-        }
+        puppet = puppet_settings(self.journal_file) | {"state": [".puppet"]}
         self.settings = {
             "default_agent": "puppet",
             "agents": {"puppet": puppet},

@@ -2,12 +2,11 @@
 
 import asyncio
 import itertools
-import sys
 from contextlib import AsyncExitStack
 
 import psutil
 
-from tests.support.fleet import PUPPET, json_lines, merged
+from tests.support.fleet import json_lines, merged, puppet_settings
 from tests.support.waiting import until
 from threadfleet_core.conversations import Conversation
 from threadfleet_core.events import PAYLOADS, Done, Error, TextDelta
@@ -79,16 +78,14 @@ class Bench(AsyncExitStack):
         self.folder, self.redis = folder, redis
         self.echo = EchoBackend()
         self._stops = []
-        self.journal_file = folder / "journal.jsonl"
+        self.journal_file = folder / "puppet" / "journal.jsonl"
         self.ids = map(str, itertools.count(1))
         self.table = {
             "redis_url": redis.url,
             "home": folder / "home",
             "backend": "echo",
             "default_agent": "puppet",
-            "agents": {
-                "puppet": {"command": [sys.executable, "-S", str(PUPPET), str(self.journal_file)]}
-            },
+            "agents": {"puppet": puppet_settings(self.journal_file)},
         }
 
     async def __aexit__(self, *failure):

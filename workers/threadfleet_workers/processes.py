@@ -4,7 +4,9 @@ Each agent's environment carries a mark, which all that it starts inherits. As a
 those of the worker named on the command line.
 """
 
+import ctypes
 import math
+import os
 import sys
 import threading
 import time
@@ -15,6 +17,8 @@ from typing import NamedTuple
 import psutil
 
 MARK = "THREADFLEET_MARK"
+NOBODY = 65534
+"""The user and group of confined sessions, when the worker is root."""
 
 
 class Mark(NamedTuple):
@@ -24,6 +28,22 @@ class Mark(NamedTuple):
 
     def __str__(self) -> str:
         return ":".join(map(str, self))
+
+
+def _environment(process: psutil.Process) -> dict[str, str]:
+    try:
+        return process.environ()
+    except psutil.AccessDenied:
+        if sys.platform != "linux" or os.geteuid() or process.uids().real != NOBODY:
+            raise
+    # A container's root lacks CAP_SYS_PTRACE, so this thread alone looks as the process's owner.
+    libc = ctypes.CDLL(None)
+    gid, uid = libc.setfsgid(NOBODY), libc.setfsuid(NOBODY)
+    try:
+        return process.environ()
+    finally:
+        libc.setfsuid(uid)
+        libc.setfsgid(gid)
 
 
 class _Census:
@@ -56,7 +76,7 @@ class _Census:
             with suppress(psutil.Error, ValueError):
                 process = psutil.Process(pid)
                 self._children.setdefault(process.ppid(), []).append(process)
-                worker, session, fence = process.environ().get(MARK, "").split(":")
+                worker, session, fence = _environment(process).get(MARK, "").split(":")
                 self._marks[process] = Mark(worker, session, int(fence))
 
 

@@ -1,0 +1,39 @@
+"""What every session may read on this machine, and what none may."""
+
+import os
+import sys
+from pathlib import Path
+
+from threadfleet_core import tools
+from threadfleet_core.settings.fleet import Settings
+from threadfleet_core.settings.sources import DEFAULT_FILE
+from threadfleet_core.settings.variables import DOTENV, environment
+
+_SYSTEM = (
+    *("/bin", "/etc", "/lib", "/lib32", "/lib64", "/nix/store", "/proc", "/sbin", "/sys", "/usr"),
+    "/etc/resolv.conf",  # often a link into /run
+)
+# What marks the folder above one on PATH as an installation: venv, conda, pyenv, Node, Go.
+_INSTALLATION_SIGNS = ("pyvenv.cfg", "conda-meta", "libexec", "include/node", "pkg/tool")
+
+
+def software() -> list[str]:
+    """The system, our Python and tools, and whatever is installed on PATH."""
+    on_path = [Path(it) for it in os.get_exec_path() if Path(it).is_absolute()]
+    installations = [
+        folder.parent
+        for folder in on_path
+        if any(os.path.lexists(folder.parent / sign) for sign in _INSTALLATION_SIGNS)
+    ]
+    personal = {Path.home(), Path.home() / ".local", *Path.home().parents}
+    found = [Path(sys.prefix), Path(sys.base_prefix), tools.tools_dir(), *on_path, *installations]
+    return [*_SYSTEM, *(str(folder) for folder in found if folder not in personal)]
+
+
+def secrets(settings: Settings) -> list[str]:
+    """These stay out of reach even within a folder that is granted."""
+    config = Path(environment().get("THREADFLEET_CONFIG") or DEFAULT_FILE).expanduser()
+    files = [config, DEFAULT_FILE, DOTENV]
+    # Such as .env.production, or an editor's backup.
+    variants = [it for file in files for it in file.parent.glob(f"{file.name}?*")]
+    return [str(path) for path in (settings.home, *files, *variants)]
