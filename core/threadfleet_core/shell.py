@@ -23,12 +23,14 @@ def unwrapped(command: str) -> str:
 def matching_rule(rules: Iterable[str], command: str) -> str | None:
     script = unwrapped(command)
     words = _words(script)
-    return next((rule for rule in rules if rule == script or _fits(rule, words)), None)
+    return next((rule for rule in rules if _fits(rule, script, words)), None)
 
 
-def _fits(rule: str, words: list[str]) -> bool:
+def _fits(rule: str, script: str, words: list[str]) -> bool:
+    if not rule.endswith("*"):
+        return rule == script or (bool(words) and words == _words(rule))
     named = _words(rule.removesuffix(" *"))
-    return bool(named) and named == (words[: len(named)] if rule.endswith(" *") else words)
+    return bool(named) and named == words[: len(named)]
 
 
 def _words(command: str) -> list[str]:

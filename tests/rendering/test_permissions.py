@@ -6,6 +6,7 @@ from tests.rendering.view import ASKER, OTHER, View, buttons
 from threadfleet_core.errors import AgentFailure, Cause
 from threadfleet_core.events import (
     Error,
+    Form,
     PermissionDecided,
     PermissionOption,
     PermissionRequest,
@@ -94,3 +95,22 @@ def test_the_longest_prompts_fit():
         parts = dict.fromkeys(("command", "diff", "detail"), "x" * size)
         view = asked(90, title="_" * 999, options=options, expires_at=1_800_000_600, **parts)
         assert 1300 < len(view.texts()[-1]) <= 2000
+
+
+@pytest.mark.parametrize("count", [1, 4, 200])
+def test_the_approvers_are_notified_once_and_the_requester_is_not(count):
+    users, roles = ([str(start + n) for n in range(count)] for start in (10**19, 2 * 10**19))
+    posts = asked(
+        90, title="_" * 999, command="x" * 1200, approvers=users, approver_roles=roles
+    ).posts()
+    assert [it for post in posts for it in post.body.notify] == users
+    assert [it for post in posts for it in post.body.notify_roles] == roles
+    assert sum(post.body.content.count("<@") for post in posts) == 2 * count
+
+
+@pytest.mark.parametrize(("size", "messages"), [(750, 1), (751, 2)])
+def test_a_long_question_and_its_answer_fit(size, messages):
+    view = asked(90, title="_" * size, form=Form(fields=()), expires_at=1_800_000_600)
+    assert list(buttons(view.posts()[-1])) == ["Continue", "Skip"]
+    view.send(PermissionDecided(id="p1", outcome="answered", by=OTHER, answer="*" * 300))
+    assert len(view.posts()) == messages

@@ -1,0 +1,3 @@
+from tests.workers.conftest import bench
+
+__all__ = ["bench"]
