@@ -45,7 +45,7 @@ async def measure(folder, size, rounds):
         await timed("warm mirror, one new commit", site.open())
     [spare] = site.home.glob("mirrors/*/spare")
     shutil.move(spare, folder / "unused")
-    await timed("warm mirror, spare in use", site.open())
+    await timed("warm mirror, no spare", site.open())
     return {name: statistics.median(values) for name, values in times.items()}
 
 
