@@ -75,13 +75,12 @@ def test_the_shell_reads_a_match_as_that_one_command(pieces):
 
 
 def test_a_rule_is_for_a_plain_command_in_the_teams_own_code(tmp_path):
-    policy = Policy(Settings.model_validate({"projects": {"p": {"repo": "r", "allow": RULES}}}))
+    projects, agents = {"p": {"repo": "r", "allow": RULES}}, {"a": {"command": ["a"]}}
+    policy = Policy(Settings.model_validate({"projects": projects, "agents": agents}))
 
-    def is_allowed(foreign_code=False, agent="claude", **how):
-        session, asked = (
-            new_session(agent=agent, project="p"),
-            request(tmp_path, command="npm test", **how),
-        )
+    def is_allowed(foreign_code=False, agent="a", **how):
+        session = new_session(agent=agent, project="p")
+        asked = request(tmp_path, command="npm test", **how)
         ruling = policy.ruling(session, asked, foreign_code=foreign_code)
         return bool(ruling) and ruling.outcome == "allow_once"
 
@@ -116,3 +115,13 @@ def test_the_grant_for_edits_leaves_out_configuration_and_the_outside(tmp_path):
     barred += ["meta/config", "a/.Codex/x", "config/settings.json", "opencode.json", "a/CLAUDE.md"]
     assert [path for path in barred if grant(path)] == []
     assert not grant("a.txt", files=[{"movePath": ".mcp.json"}])
+
+
+def test_geminis_description_is_no_part_of_a_command(tmp_path):
+    def grant(text):
+        content = [{"type": "content", "content": {"type": "text", "text": text}}]
+        call = {"title": "make", "kind": "execute", "content": content}
+        return grant_for(Translator(tmp_path).permission({"toolCall": call}, "a"), tmp_path)
+
+    here = grant(f"[current working directory {tmp_path}] (Build it)")
+    assert here == grant("") != grant("[in elsewhere] (Build it)")

@@ -79,6 +79,9 @@ class Tool:
         if not (command or diff or detail):
             command = self.name if self.kind == "execute" else ""
             detail = self._description(mappings(member(params, "toolCall", "content")))
+            # Gemini's way to say that there is nothing else but a description.
+            if command and detail.startswith(f"[current working directory {self.cwd}]"):
+                detail = ""
         named = _paths_in([self.locations, self.changes, self.raw_input])
         return PermissionRequest(
             id=request_id,
