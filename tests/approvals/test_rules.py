@@ -75,10 +75,10 @@ def test_the_shell_reads_a_match_as_that_one_command(pieces):
 
 
 def test_a_rule_is_for_a_plain_command_in_the_teams_own_code(tmp_path):
-    projects, agents = {"p": {"repo": "r", "allow": RULES}}, {"a": {"command": ["a"]}}
+    projects, agents = {"p": {"repo": "r", "allow": RULES}}, {"claude": {"command": ["a"]}}
     policy = Policy(Settings.model_validate({"projects": projects, "agents": agents}))
 
-    def is_allowed(foreign_code=False, agent="a", **how):
+    def is_allowed(foreign_code=False, agent="claude", **how):
         session = new_session(agent=agent, project="p")
         asked = request(tmp_path, command="npm test", **how)
         ruling = policy.ruling(session, asked, foreign_code=foreign_code)
