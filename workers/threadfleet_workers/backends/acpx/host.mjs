@@ -127,6 +127,8 @@ class Agent {
         },
       });
     client.waitForSessionUpdatesIdle = async () => {};
+    // acpx starts another Node for each look at an agent's children. The worker ends them anyway.
+    client.agentDescendants = { set() {}, get() {} };
     return client;
   }
 
