@@ -9,6 +9,7 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import threadfleet_playground
 from threadfleet import local_redis
 from threadfleet.install import ensure_redis, install
 from threadfleet.supervisor import LOOPBACK, Supervisor
@@ -35,6 +36,7 @@ DEMO_AGENT = {
     "THREADFLEET_AGENTS__DEMO__COMMAND": shlex.join(
         [*RUN_MODULE, "threadfleet_playground.demo_agent"]
     ),
+    "THREADFLEET_AGENTS__DEMO__READABLE": str(Path(threadfleet_playground.__file__).parents[1]),
     "THREADFLEET_AGENTS__DEMO__STATE": ".demo-agent",
     "THREADFLEET_AGENTS__DEMO__TITLE": "Demo agent (scripted)",
     "THREADFLEET_DEFAULT_AGENT": "demo",
@@ -71,6 +73,14 @@ def agent_variables(settings: Settings, ready: list[str]) -> dict[str, str]:
     return {"THREADFLEET_DEFAULT_AGENT": settings.default_agent if is_chosen else ready[0]}
 
 
+def sandbox_variables(settings: Settings, platform: str) -> dict[str, str]:
+    """Where there is no Landlock to be had, say so and carry on, unless the operator insists."""
+    if platform == "linux" or "sandbox" in settings.model_fields_set:
+        return {}
+    print("Agents run unconfined, with all of your rights: confinement needs Linux.", flush=True)
+    return {"THREADFLEET_SANDBOX": "off"}
+
+
 def _run(settings: Settings) -> None:
     uses_playground = not settings.tokens
     if uses_playground:
@@ -78,6 +88,7 @@ def _run(settings: Settings) -> None:
     ready = ready_agents(settings, environment())
     install([name for name in ready if name in PRESETS])
     env = os.environ | agent_variables(settings, ready) | {"PYTHONUNBUFFERED": "1"}
+    env |= sandbox_variables(settings, sys.platform)
 
     # The supervisor is left first: Redis must be gone before its folder is given up.
     with (

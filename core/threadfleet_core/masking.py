@@ -33,8 +33,6 @@ def secret_values(settings: Settings, environment: Mapping[str, str]) -> Iterato
     for project in settings.projects.values():
         for name in (project.token_env, *(it.token_env for it in project.mcp_servers.values())):
             yield environment.get(name, "")
-        if in_url := re.match(r"https?://(?:[^/:@]*:)?([^/@]+)@", project.repo):
-            yield from (in_url[1], unquote(in_url[1]))
 
 
 class Secrets:

@@ -6,6 +6,24 @@ neither updates itself nor reports usage.
 
 import json
 
+CWD = "{{cwd}}"
+"""In `files` and `set_env`, stands for the agent's working folder."""
+
+
+def session_meta(*, foreign_code: bool) -> dict[str, object]:
+    """The `_meta` that opens a session. An agent reads only the entry under its own name."""
+    options = {
+        # CLAUDE.md and skills come with the project's settings, so a team's own are loaded...
+        "settingSources": [] if foreign_code else ["user", "project"],
+        "strictMcpConfig": foreign_code,
+        # ...without the rules and hooks, either of which could approve a tool call.
+        "managedSettings": {"allowManagedPermissionRulesOnly": True, "allowManagedHooksOnly": True},
+    }
+    # Without this Claude Code retries a refused key in silence.
+    retries = [{"type": "system", "subtype": "api_retry"}]
+    return {"claudeCode": {"options": options, "emitRawSDKMessages": retries}}
+
+
 _CLAUDE: dict[str, object] = {
     "title": "Claude Code",
     "command": ["claude-agent-acp"],
@@ -28,6 +46,11 @@ _CLAUDE: dict[str, object] = {
 _CODEX_CONFIG = """\
 check_for_update_on_startup = false
 cli_auth_credentials_store = "ephemeral"
+default_permissions = "ask"
+developer_instructions = "Before you work, read the working folder's AGENTS.md if it has one."
+# Its own sandbox needs to mount, which a confined program may not. With this policy it then asks
+# to run the command without it, where the usual one would only report a failure.
+approval_policy = { granular = { sandbox_approval = true, rules = true, mcp_elicitations = true } }
 
 [analytics]
 enabled = false
@@ -41,6 +64,15 @@ apps = false
 plugins = false
 # A snapshot holds the environment, so it would put the key on disk.
 shell_snapshot = false
+
+# The adapter keeps `approval_policy` only for a mode that is a profile.
+[permissions.ask]
+description = "Asks before it writes."
+filesystem = { ":root" = "read" }
+
+# Or the adapter would trust it, and load its rules, hooks and MCP servers.
+[projects."{{cwd}}"]
+trust_level = "untrusted"
 """
 
 _CODEX: dict[str, object] = {
@@ -50,11 +82,10 @@ _CODEX: dict[str, object] = {
     "set_env": {
         # Without this the adapter ignores the key and waits for a client to choose a login.
         "DEFAULT_AUTH_REQUEST": json.dumps({"methodId": "api-key"}),
-        "INITIAL_AGENT_MODE": "read-only",
         "NO_BROWSER": "1",
     },
     "files": {".codex/config.toml": _CODEX_CONFIG},
-    "options": {"mode": "read-only"},
+    "options": {"mode": "permission-profile:ask"},
     "state": [".codex/sessions"],
 }
 
@@ -70,15 +101,19 @@ _GEMINI: dict[str, object] = {
     "command": ["gemini", "--acp", "--approval-mode", "default"],
     "login": ["GEMINI_API_KEY"],
     "env": ["GEMINI_MODEL", "GOOGLE_GEMINI_BASE_URL"],
-    "set_env": {"NO_BROWSER": "1"},
-    "files": {".gemini/settings.json": json.dumps(_GEMINI_SETTINGS)},
+    "set_env": {"GEMINI_CLI_TRUST_WORKSPACE": "false", "NO_BROWSER": "1"},
+    "files": {
+        ".gemini/settings.json": json.dumps(_GEMINI_SETTINGS),
+        ".gemini/GEMINI.md": "Before you work, read the working folder's GEMINI.md if it has one.",
+    },
     "state": [".gemini/tmp"],
 }
 
 _OPENCODE_ASKS = {"permission": {"edit": "ask", "bash": "ask"}}
 
 _OPENCODE_CONFIG = _OPENCODE_ASKS | {
-    # A rule for one of its agents beats the general one, so a workspace could loosen it there.
+    # With the workspace's configuration off, it would not look for this.
+    "instructions": [f"{CWD}/AGENTS.md"],
     "agent": {"build": _OPENCODE_ASKS, "general": _OPENCODE_ASKS},
     # Otherwise it sends the code to its maker's free model, whichever key it was given.
     "disabled_providers": ["opencode"],
@@ -96,16 +131,19 @@ _OPENCODE: dict[str, object] = {
     ],
     "env": ["ANTHROPIC_BASE_URL", "OPENAI_BASE_URL"],
     "set_env": {
-        # Unlike a file in the home, this beats the workspace's opencode.json.
         "OPENCODE_CONFIG_CONTENT": json.dumps(_OPENCODE_CONFIG),
         "OPENCODE_DISABLE_AUTOUPDATE": "1",
         "OPENCODE_DISABLE_DEFAULT_PLUGINS": "1",
         "OPENCODE_DISABLE_LSP_DOWNLOAD": "1",
         "OPENCODE_DISABLE_MODELS_FETCH": "1",
+        # A workspace could define agents that never ask, and tools that run at once.
+        "OPENCODE_DISABLE_PROJECT_CONFIG": "1",
         "OPENCODE_PURE": "1",
     },
     # It would download its plugin kit into every new home, though plugins are off.
     "files": {".config/opencode/.npmrc": "offline=true\n"},
+    # It loads the plugins in these whatever it is told.
+    "runs_unasked": [".opencode", "opencode.json", "opencode.jsonc"],
     "options": {"mode": "build"},
     "open_modes": ["plan"],
     "state": [".local/share/opencode/opencode.db", ".local/share/opencode/opencode.db-wal"],

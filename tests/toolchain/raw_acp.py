@@ -21,9 +21,9 @@ class Conversation:
         self._process = process
         self._ids = count(1)
 
-    async def open(self, options, session=None):
+    async def open(self, options, session, meta):
         await self._call("initialize", protocolVersion=1, clientCapabilities={})
-        place = {"cwd": str(self.work), "mcpServers": []}
+        place = {"cwd": str(self.work), "mcpServers": [], "_meta": meta or {}}
         if session:
             opened = await self._call("session/load", sessionId=session, **place)
         else:
@@ -72,13 +72,13 @@ class Conversation:
 
 
 @asynccontextmanager
-async def converse(agent, variables, *, home, work, session=None):
+async def converse(agent, variables, *, home, work, session=None, meta=None):
     """Starts an agent from its settings, with only the variables that they let through."""
     for folder in (home, work):
         folder.mkdir(parents=True, exist_ok=True)
     for name, text in agent.files.items():
         (home / name).parent.mkdir(parents=True, exist_ok=True)
-        (home / name).write_text(text)
+        (home / name).write_text(text.replace("{{cwd}}", str(work)))
     passed = {name: variables[name] for name in (*agent.login, *agent.env) if name in variables}
     process = await asyncio.create_subprocess_exec(
         *agent.command,
@@ -91,7 +91,7 @@ async def converse(agent, variables, *, home, work, session=None):
     )
     try:
         conversation = Conversation(process, work)
-        await conversation.open(agent.options, session)
+        await conversation.open(agent.options, session, meta)
         yield conversation
     finally:
         with suppress(ProcessLookupError):

@@ -1,22 +1,25 @@
 """A session's folders, and the command and environment that its agent starts with."""
 
+import json
+import os
 import re
 import shutil
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 from threadfleet_core import tools
 from threadfleet_core.errors import AgentFailure, Cause, Refusal
 from threadfleet_core.markdown import code
 from threadfleet_core.policy import Policy
+from threadfleet_core.presets import CWD, session_meta
 from threadfleet_core.records import Session
 from threadfleet_core.settings.agents import AgentSettings
+from threadfleet_core.settings.projects import McpServerSettings
 from threadfleet_workers.backends.interface import Launch
 from threadfleet_workers.cells import Cell
 from threadfleet_workers.context import Context
 
-# Without this Claude Code retries a refused key in silence.
-_SESSION_META = {"claudeCode": {"emitRawSDKMessages": [{"type": "system", "subtype": "api_retry"}]}}
 # Anything else in an argument might be a secret.
 _SAFE_ARGUMENT = re.compile(r"--?[a-z][a-z-]{0,29}(?==|$)")
 
@@ -31,19 +34,33 @@ def agent_settings(context: Context, session: Session) -> AgentSettings:
 def prepare_launch(context: Context, session: Session, cell: Cell) -> Launch:
     """Blocks on the disk."""
     agent = agent_settings(context, session)
-    env = cell.environment(passed=(*agent.env, *agent.login))
-    program = _find_program(session.agent, agent, env["PATH"])
+    cwd = _make_cwd(context, session, cell)
+    if cell.holds_foreign_code:
+        _refuse_what_runs_unasked(agent, cell, cwd)
+    fixed = {name: _fill_in(value, cwd) for name, value in agent.set_env.items()}
+    env = cell.environment(passed=(*agent.env, *agent.login), fixed=fixed)
+    argv = (_find_program(session.agent, agent, env["PATH"]), *agent.command[1:])
     _check_login(context, agent)
-    argv = (program, *agent.command[1:])
+    for name, text in agent.files.items():
+        cell.write(cell.home, Path(name), _fill_in(text, cwd).encode())
+    project = context.settings.projects.get(session.project)
+    servers = project.mcp_servers if project else {}
+    words = [*argv, *(word for server in servers.values() for word in server.command or ())]
+    elsewhere = [str(cwd)] if Path(session.cwd).is_absolute() else []
     return Launch(
         key=session.id,
         agent=session.agent,
         mode=session.mode,
-        command=cell.command(argv, readable=agent.readable, writable=agent.writable),
-        cwd=_furnish(context, session, agent, cell),
-        env=env | agent.set_env,
+        command=cell.command(
+            argv,
+            readable=(*agent.readable, *_named_files(context, words)),
+            writable=(*agent.writable, *elsewhere),
+        ),
+        cwd=cwd,
+        env=env,
         resume=session.agent_session if session.progress else None,
-        meta=_SESSION_META,
+        mcp_servers=tuple(_describe(context, *each, env["PATH"]) for each in servers.items()),
+        meta=session_meta(foreign_code=cell.holds_foreign_code),
     )
 
 
@@ -73,18 +90,49 @@ def _check_login(context: Context, agent: AgentSettings) -> None:
         raise AgentFailure(Cause.LOGIN_MISSING, hint=hint)
 
 
-def _furnish(context: Context, session: Session, agent: AgentSettings, cell: Cell) -> Path:
-    """Returns the agent's working folder."""
-    home = cell.home.resolve()
-    for name, text in agent.files.items():
-        # The agent has had the run of its home, and may have left a link in our way.
-        if not (file := (home / name).resolve()).is_relative_to(home):
-            raise Refusal(f"{code(name)} leads outside the session's home.")
-        file.parent.mkdir(parents=True, exist_ok=True)
-        file.write_text(text, encoding="utf-8")
+def _make_cwd(context: Context, session: Session, cell: Cell) -> Path:
     cwd = Policy(context.settings).resolve_cwd(session.cwd, cell.work)
     if not Path(session.cwd).is_absolute():
-        cwd.mkdir(parents=True, exist_ok=True)
+        cell.make_folder(cell.work, cwd.relative_to(cell.work.resolve()))
     elif not cwd.is_dir():
         raise Refusal("That `cwd` is not a folder on the worker.")
+    elif cwd.is_relative_to(context.settings.home.resolve()):
+        raise Refusal("That `cwd` is among the worker's own folders.")
     return cwd
+
+
+def _refuse_what_runs_unasked(agent: AgentSettings, cell: Cell, cwd: Path) -> None:
+    folders = [it for it in (cwd, *cwd.parents) if it.is_relative_to(cell.work.resolve())]
+    for name in agent.runs_unasked:
+        if any(os.path.lexists(folder / name) for folder in folders):
+            raise Refusal(
+                f"This code comes from outside the team, and this agent would run its {code(name)} "
+                "unasked. Choose another agent."
+            )
+
+
+def _fill_in(text: str, cwd: Path) -> str:
+    """Escaped as within double quotes, in JSON and TOML alike."""
+    return text.replace(CWD, json.dumps(str(cwd), ensure_ascii=False)[1:-1])
+
+
+def _named_files(context: Context, words: Sequence[str]) -> list[str]:
+    """The programs and scripts in the operator's commands, which the session must read."""
+    paths = (Path(word) for word in words if word.startswith("/"))
+    files = (it for it in paths if os.access(it, os.F_OK) and it.is_file())
+    return [str(it) for it in files if not it.is_relative_to(context.settings.home)]
+
+
+def _describe(context: Context, name: str, server: McpServerSettings, path: str) -> dict[str, Any]:
+    """As ACP has it."""
+    if server.command:
+        program, *arguments = server.command
+        program = shutil.which(program, path=path) or program
+        return {"name": name, "command": program, "args": arguments, "env": []}
+    headers = []
+    if server.token_env:
+        if not (token := context.environment.get(server.token_env)):
+            hint = f"The workers need {code(server.token_env)} for the MCP server {code(name)}."
+            raise AgentFailure(Cause.LOGIN_MISSING, hint=hint)
+        headers.append({"name": "Authorization", "value": f"Bearer {token}"})
+    return {"type": "http", "name": name, "url": server.url, "headers": headers}

@@ -29,9 +29,9 @@ class AgentSettings(Group):
     login: Names = ()
     """Variables of which any one logs the agent in. They are passed on too."""
     set_env: dict[str, str] = {}
-    """Variables with fixed values."""
+    """Variables with fixed values. `{{cwd}}` stands for the working folder."""
     files: dict[str, str] = {}
-    """Files written before each start, by path in the session's home."""
+    """Files written before each start, by path in the session's home. `{{cwd}}` is filled in."""
     options: dict[str, str] = {}
     """ACP options, such as `mode` and `model`, applied before the first prompt of each start."""
     permissions: Permissions = "ask"
@@ -42,6 +42,8 @@ class AgentSettings(Group):
     """Whether this agent may start others."""
     state: Names = ()
     """Paths in the session's home that hold the conversation."""
+    runs_unasked: Names = ()
+    """Paths in a checkout that the agent runs by itself. A fork that has one is refused."""
     readable: Names = ()
     """Paths the agent needs to read beyond system folders and the session's own."""
     writable: Names = ()
