@@ -6,6 +6,8 @@ from enum import StrEnum
 class Key(StrEnum):
     FORMAT = "format"  # permanent
     PAUSED = "paused"  # by whoever resumes dispatch
+    METRICS = "metrics"  # permanent
+    PROCESSES = "processes"  # gateways and projectors; expires
     NOTHING = "nothing"  # never written: commands on it probe or bypass maxmemory
     IDEM = "idem:{}"  # expires
 

@@ -31,7 +31,7 @@ class Image(Value):
     base64: str
 
 
-Chore = Literal["diff", "pr", "sync"]
+Chore = Literal["diff", "pr", "sync", "undo", "fork"]
 
 
 class Prompt(Value):

@@ -14,7 +14,7 @@ from tests.support.fleet import json_lines
 COUNT = re.compile(r"count (t\d+\w*) (\d+)")
 ENDINGS = {"✓ Done": "done", "-# ■ ": "cancelled", "`ACP_": "failed"}
 PIECE = re.compile(r"\bt\d+\w*\.\d+|↻|" + "|".join(ENDINGS))
-PERMANENT = re.compile(r"tf:(format|history:bytes|activations:count|watermark:.*)")
+PERMANENT = re.compile(r"tf:(format|metrics|history:bytes|activations:count|watermark:.*)")
 
 
 class Violation(NamedTuple):

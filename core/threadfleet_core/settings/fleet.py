@@ -23,8 +23,10 @@ from threadfleet_core.settings.rules import (
     SessionSettings,
     SpawnSettings,
 )
+from threadfleet_core.settings.snapshots import SnapshotSettings
 from threadfleet_core.settings.stream import StreamSettings
 from threadfleet_core.settings.values import Group, Id, Names
+from threadfleet_core.settings.web import WebSettings
 
 MAIN_ACCOUNT = "main"
 
@@ -70,7 +72,9 @@ class Settings(Group):
     runtime: RuntimeSettings = RuntimeSettings()
     recovery: RecoverySettings = RecoverySettings()
     store: StoreSettings = StoreSettings()
+    snapshots: SnapshotSettings = SnapshotSettings()
     discord: DiscordSettings = DiscordSettings()
+    web: WebSettings = WebSettings()
 
     agents: dict[Name, AgentSettings] = {}
     """Agents by name. `claude`, `codex`, `gemini` and `opencode` are preset."""

@@ -1,0 +1,1 @@
+"""Timings for docs/performance.md. `make bench` runs them all."""

@@ -1,0 +1,31 @@
+"""Long answers and long sessions, on both backends. Times are in milliseconds."""
+
+from functools import partial
+
+from benchmarks.rig import milliseconds, rig, run, table, warm_turn
+
+
+async def measure(backend):
+    async with rig(backend=backend, stream={"max_output": 2_000_000}) as fleet:
+        await fleet.start()
+        thread, row = await fleet.spawn(), {"Backend": backend}
+        turn = partial(warm_turn, fleet, thread, "say " + "word " * 300)
+        await turn()
+        row["Turns 1 to 100"] = await milliseconds(turn, 100)
+        await milliseconds(turn, 800)
+        row["Turns 901 to 1,000"] = await milliseconds(turn, 100)
+        for size, words in {"10 KB": 1400, "100 KB": 12_500, "1 MB": 111_000}.items():
+            answer = partial(
+                warm_turn, fleet, await fleet.spawn(task="say hi"), f"count w {words} 0"
+            )
+            await fleet.sees(answer.args[1], "✓ Done")
+            row[f"{size} answer"] = round(await milliseconds(answer, 1))
+        return row
+
+
+async def main():
+    table(__doc__, [await measure(backend) for backend in ("acpx", "direct")])
+
+
+if __name__ == "__main__":
+    run(main)
