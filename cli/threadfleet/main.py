@@ -51,6 +51,12 @@ def projector() -> None:
 
 
 @main.command()
+def web() -> None:
+    """Serve health checks, metrics and the dashboard."""
+    _serve("web", "threadfleet.web.server")
+
+
+@main.command()
 def dev() -> None:
     """Run the whole fleet here, with its own Redis and a playground unless it has real ones."""
     from threadfleet.dev import dev
