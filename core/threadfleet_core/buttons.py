@@ -3,7 +3,7 @@
 from typing import Literal, NamedTuple, Self, cast, get_args
 
 Action = Literal[
-    "permit", "continue", "fresh", "stop", "diff", "pr", "pick", "form", "submit", "skip"
+    "permit", "continue", "fresh", "stop", "diff", "pr", "pick", "form", "submit", "skip", "reopen"
 ]
 
 

@@ -41,6 +41,7 @@ class Prompt(Value):
     quoted: str = ""  # the message that it replies to
     uploads: tuple[Upload, ...] = ()
     source: str = ""  # the conversation and id of the message that has the uploads
+    fork_as: str = ""  # the new session's id, so that a fork that is done again makes no second one
     images: tuple[Image, ...] = ()  # filled in by the worker
     chore: Chore | None = None  # for the workspace, not the agent. `text` is its argument.
 

@@ -3,7 +3,9 @@
 from threadfleet_core.buttons import Button
 from threadfleet_gateway import approvals
 from threadfleet_gateway.calls import Call, Interaction, answered
+from threadfleet_gateway.commands.history import reopen_here
 from threadfleet_gateway.commands.review import ask_for
+from threadfleet_gateway.digests import prime
 
 
 async def press(interaction: Interaction, button: Button) -> None:
@@ -34,4 +36,7 @@ async def _control(call: Call, button: Button) -> str | None:
         case "fresh":
             session = await call.managed_session(button.session)
             await store.sessions.reset(call.idem, session.id, by=by, if_failed=True)
+            await prime(call, session)
+        case "reopen":
+            await reopen_here(call, button.session)
     return None

@@ -77,18 +77,7 @@ class Crowd:
 
     def _prompt(self):
         choose = self._random.choice
-        count = f"count {next(self._names)} {choose((1, 1, 3, 3, 10, 10, 30, 30, 30, 300))} {choose(self._seconds)}"
-        before = choose(
-            (
-                "",
-                "",
-                "",
-                "",
-                "",
-                "",
-                "tool look; ",
-                "think hm; ",
-                "ask make; " if self._meddles else "",
-            )
-        )
+        words = choose((1, 1, 3, 3, 10, 10, 30, 30, 30, 300))
+        count = f"count {next(self._names)} {words} {choose(self._seconds)}"
+        before = choose(["tool look; ", "think hm; ", "ask make; " * self._meddles] + [""] * 6)
         return before + count

@@ -8,7 +8,7 @@ from threadfleet_core.conversations import Conversation
 from threadfleet_core.errors import Refusal
 from threadfleet_core.events import CloseReason, Payload, ThreadRequested
 from threadfleet_core.keys import Key
-from threadfleet_core.records import NewSession, Offer, Overview
+from threadfleet_core.records import NewSession, Offer, Overview, Session
 from threadfleet_core.store.refusals import refusal
 from threadfleet_core.store.requests import Place, Request
 from threadfleet_core.store.scripts import Scripts, prefixed
@@ -52,14 +52,19 @@ class Sessions:
         where: Place | NewThread | None,
         request: Request | None = None,
         announcement: Payload | None = None,
+        forked_from: Session | None = None,
     ) -> Spawned:
+        fields = {name: value for name, value in session if value}
+        if forked_from:
+            fields |= {"agent_session": forked_from.agent_session, "progress": forked_from.progress}
+            fields |= {f"option:{key}": value for key, value in forked_from.options.items()}
         thread = None
         if isinstance(where, NewThread):
             thread = {"to": str(where.channel), "data": where.request.to_json()}
         reply = await self._scripts.run(
             "spawn",
             idem=idem,
-            fields={name: value for name, value in session if value},
+            fields=fields,
             name=fold(session.label) or None,
             place=where.pack() if isinstance(where, Place) else None,
             thread=thread,
@@ -70,6 +75,9 @@ class Sessions:
 
     async def close(self, idem: str, session: str, reason: CloseReason, by: str = "") -> None:
         await self._scripts.run("close", idem=idem, session=session, reason=reason, by=by or None)
+
+    async def reopen(self, idem: str, session: str, place: Place) -> None:
+        await self._scripts.run("reopen", idem=idem, session=session, place=place.pack())
 
     async def reset(self, idem: str, session: str, *, by: str, if_failed: bool = False) -> None:
         await self._scripts.run("reset", idem=idem, session=session, by=by, if_failed=if_failed)

@@ -5,7 +5,16 @@ from typing import Any
 
 from discord import app_commands
 
-from threadfleet_gateway.commands import bindings, listing, options, review, sessions, setup, turns
+from threadfleet_gateway.commands import (
+    bindings,
+    history,
+    listing,
+    options,
+    review,
+    sessions,
+    setup,
+    turns,
+)
 
 Command = app_commands.Command[Any, ..., Any]
 
@@ -34,7 +43,10 @@ def commands() -> list[Command | app_commands.Group]:
         diff=review.diff,
         pr=review.pr,
         sync=review.sync,
+        undo=history.undo,
+        fork=history.fork,
         close=sessions.close,
+        reopen=history.reopen,
         sessions=listing.sessions,
         status=listing.status,
         model=options.model,

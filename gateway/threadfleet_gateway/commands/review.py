@@ -12,7 +12,10 @@ async def ask_for(call: Call, chore: Chore, *, session: str, argument: str = "")
     if not found.project:
         raise Refusal("That session has no project, so it has no branch to work with.")
     request = call.request(argument.strip(), chore=chore)
-    ahead = await call.store.runs.ask(call.idem, found.id, request)
+    return acknowledge(await call.store.runs.ask(call.idem, found.id, request))
+
+
+def acknowledge(ahead: int) -> str:
     return f"Queued behind {ahead} turn(s)." if ahead else "On it."
 
 

@@ -7,6 +7,7 @@ from threadfleet_core.markdown import code, one_line, plain, shorten
 from threadfleet_core.records import COMMANDS, Choice, Prompt
 from threadfleet_gateway.calls import Call, answered, suggesting
 from threadfleet_gateway.commands.pickers import picks_session
+from threadfleet_gateway.commands.review import acknowledge
 
 
 @picks_session
@@ -110,5 +111,4 @@ async def run(call: Call, command: str, text: str = "", session: str = "") -> st
     if all(name != offered.value for offered in await _own_commands(call, found.id)):
         raise Refusal(f"The agent has not offered a command {code(shorten(name, 60))}.")
     request = call.request(f"/{name} {text}".strip(), bare=True)
-    ahead = await call.store.runs.ask(call.idem, found.id, request)
-    return f"Queued behind {ahead} turn(s)." if ahead else f"Sent {code('/' + name)}."
+    return acknowledge(await call.store.runs.ask(call.idem, found.id, request))

@@ -36,6 +36,12 @@ local function promote_steers(session)
   call("DEL", key.steers(session.id))
 end
 
+-- Only once: a turn that kills each worker that it meets must not tour the fleet.
+local function may_continue(run)
+  if run.lane == "urgent" or run.chore == "undo" then return false end -- that would undo two turns
+  return run.chore or config.continue_after_crash
+end
+
 -- The prompt may have reached the agent, so it is never sent again.
 local function end_orphaned_run(session, run)
   if session.cancel_reason ~= "steered" and call("DEL", key.steers(session.id)) == 1 then
@@ -44,8 +50,7 @@ local function end_orphaned_run(session, run)
   local ending = failed(stock.worker_lost)
   if session.cancel_reason then
     ending = cancelled(session.cancel_reason, session.cancel_by)
-  elseif (config.continue_after_crash or run.chore) and run.lane ~= "urgent" then
-    -- Only once: a turn that kills each worker that it meets must not tour the fleet.
+  elseif may_continue(run) then
     ending = cancelled("handover")
     continue_first(session, run)
   end

@@ -2,6 +2,7 @@
 
 import re
 
+from threadfleet_core.buttons import Button
 from threadfleet_core.events import Bound, Closed, File, ThreadRequested
 from threadfleet_core.markdown import code, shorten
 from threadfleet_projector.rendering.formatter import Formatter
@@ -11,6 +12,9 @@ from threadfleet_projector.rendering.posts import (
     MAX_FILE_BYTES,
     Attachment,
     Body,
+    Style,
+    button,
+    button_rows,
     by,
     fitted,
     mention,
@@ -24,7 +28,7 @@ _CLOSINGS = {
     "max_age": "Session closed: it reached its age limit.",
     "archived": "Session closed: the thread was archived.",
     "deleted": "Session closed: its conversation was deleted.",
-    "failed": "Session closed: it could not be started.",
+    "failed": "Session closed: it could not do its task.",
 }
 
 
@@ -46,9 +50,13 @@ def bound(event: Bound) -> Body:
     return Body(content=f"**{agent}** is here. {what_next}\n-# Session {code(event.session)}")
 
 
-def closed(event: Closed) -> Body:
+def closed(event: Closed, session: str) -> Body:
     closing = _CLOSINGS[event.reason].format(by=by(event.by))
-    return Body(content=f"{closing}\n-# `/acp spawn` starts a new one.")
+    reopen = button("Reopen", Style.SECONDARY, Button("reopen", session, ""))
+    content = (
+        f"{closing}\n-# {code(session)} can be reopened for a while. `/acp spawn` starts a new one."
+    )
+    return Body(content=content, components=button_rows([reopen]))
 
 
 def notice(text: str, limit: int) -> list[Body]:

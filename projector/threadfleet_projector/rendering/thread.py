@@ -118,7 +118,7 @@ class _Thread:
             case Closed():
                 self._close_answers()
                 self._withdraw(list(self.state.prompts))
-                self._announce(event, announcements.closed(payload))
+                self._announce(event, announcements.closed(payload, self.session))
 
     def show(self) -> None:
         for writer in self._writers():

@@ -41,7 +41,7 @@ class Host:
             root,
             stdin=asyncio.subprocess.PIPE,
             stdout=asyncio.subprocess.PIPE,
-            env={"PATH": os.defpath},  # every agent inherits this
+            env={"PATH": os.defpath, "HOME": str(root)},  # every agent inherits this
             cwd=root,
             limit=LONGEST_LINE,
             start_new_session=True,  # Ctrl-C is for the worker, which then hands over
