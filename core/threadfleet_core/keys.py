@@ -16,6 +16,8 @@ class Key(StrEnum):
     EVENTS = "session:{}:events"
     DELIVERY = "session:{}:delivery"
     OFFERS = "session:{}:offers"
+    SNAPSHOT = "session:{}:snapshot"
+    BLOBS = "session:{}:blobs"
     # Gone as soon as they are empty or released.
     INBOX = "session:{}:inbox"
     URGENT = "session:{}:urgent"
@@ -44,6 +46,10 @@ class Key(StrEnum):
     CLOSED = "sessions:closed"
     HISTORY = "history"
     HISTORY_BYTES = "history:bytes"  # permanent
+
+    SNAPSHOT_BYTES = "snapshots:bytes"  # when it is back at zero
+    HEIRS = "snapshots:heirs"  # sessions to come that have a snapshot; each after an hour
+    SNAPSHOT_LITTER = "snapshots:litter"  # purged sessions; once a worker has cleared the bucket
 
     # A worker is taken out when it leaves or its deadline passes.
     WORKERS = "workers"

@@ -1,6 +1,6 @@
 -- Does a bounded share of all that falls due: dead workers, expiry, old history and purging.
 -- Returns: more    Whether to call again at once.
--- include: leases, history, deliveries
+-- include: leases, history, deliveries, snapshots
 local BATCH = 50
 -- How long an activation may go untaken before its thread is told why.
 local UNSERVED_AFTER = 3000
@@ -46,9 +46,16 @@ each(due_in(key.closed, BATCH), function(id)
   if in_use then return call("ZADD", key.closed, now + math.min(config.retention, 60000), id) end
   for _, to in ipairs(call("SMEMBERS", key.doubts(id))) do unlock_destination(to, id) end
   drop_history(id)
+  drop_snapshot(id)
   call("DEL", key.session(id), key.events(id), key.delivery(id), key.offers(id), key.children(id))
   call("ZREM", key.closed, id)
+  call("ZREM", key.heirs, id)
   note("session_purged", {session = id})
+end)
+
+each(due_in(key.heirs, BATCH), function(id)
+  if not get_session(id) then drop_snapshot(id) end
+  call("ZREM", key.heirs, id)
 end)
 
 for round = 1, BATCH do

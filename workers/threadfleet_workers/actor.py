@@ -46,15 +46,30 @@ class Actor:
             with self._context.tools.admitting(caller) as self._keeper.tool_server:
                 async with alongside(self.line.outlet.pump()):
                     await self._serve()
+                    self.dismiss()
+                    await self._save_and_stop()
                     await self.line.outlet.drain()
         finally:
             self.dismiss()
-            await self._keeper.stop()
+            try:
+                await self._keeper.stop()
+            finally:
+                await self._keeper.snapshots.close()
+
+    async def _save_and_stop(self) -> None:
+        """Saved first too, since an agent that is slow to exit could use up a handover's time."""
+        await self._keeper.snapshots.flush()
+        await self.line.outlet.drain()
+        await self._keeper.stop()
+        await self._keeper.snapshots.flush()
 
     async def _serve(self) -> None:
         is_new = True
         while not self.dismissed:
             await self._keeper.look_after(self._session)
+            await self._await_capture()
+            if self.dismissed:
+                return
             agent = self._keeper.agent
             work = await self.line.take_work(ready_at=self._keeper.ready_at, idle=True)
             if work.run and work.prompt:
@@ -66,6 +81,12 @@ class Actor:
             elif work.suspended or not await self._rest():
                 return
             is_new = False
+
+    async def _await_capture(self) -> None:
+        if reading := self._keeper.snapshots.reading:
+            reading.add_done_callback(self.line.changed)
+            while not (reading.done() or self.dismissed):
+                await self.line.wait(math.inf)
 
     async def _play(self, run: str, prompt: Prompt, agent: Agent | None) -> None:
         parts = self._context, self._session, self._keeper, self.line

@@ -14,11 +14,13 @@ from threadfleet_core.logs import log
 from threadfleet_core.records import Offer, Session
 from threadfleet_core.store.leases import Lease
 from threadfleet_core.tasks import backoff
-from threadfleet_workers.backends.interface import CLOSE_PATIENCE, Agent, Backend, Listener
+from threadfleet_workers.backends.interface import CLOSE_PATIENCE, Agent, Backend
 from threadfleet_workers.cells import Cell
 from threadfleet_workers.context import Context
 from threadfleet_workers.launch import agent_settings, prepare_launch, redact
+from threadfleet_workers.line import Line
 from threadfleet_workers.processes import Mark, find_marked, kill_marked
+from threadfleet_workers.snapshots import Snapshots
 from threadfleet_workers.workspaces import Workspace
 
 LONGEST_BACKOFF = 10
@@ -43,9 +45,7 @@ async def _close(agent: Agent) -> None:
 
 
 class Keeper:
-    def __init__(
-        self, context: Context, lease: Lease, session: Session, listener: Listener
-    ) -> None:
+    def __init__(self, context: Context, lease: Lease, session: Session, listener: Line) -> None:
         self.agent: Agent | None = None
         self.failures = 0
         """Starts and turns in a row that have ended with the agent gone."""
@@ -56,6 +56,7 @@ class Keeper:
         self._mark = Mark(context.name, lease.session, lease.fence)
         self.cell = Cell(context, session, self._mark)
         self.workspace = Workspace(context, session, self.cell, listener.emit)
+        self.snapshots = Snapshots(context, session, listener, self.cell, self.workspace)
         self._has_moved_in = self._launched = False
         self._revision: int | None = None
         self._applied: dict[str, str] = {}
@@ -64,11 +65,13 @@ class Keeper:
     @property
     def ready_at(self) -> int | None:
         """The revision of the session that the agent is set up for."""
-        return self._revision if self.agent and self.agent.alive else None
+        is_ready = self.agent and self.agent.alive and self.snapshots.is_open
+        return self._revision if is_ready else None
 
     async def prepare(self, session: Session) -> None:
         settings = agent_settings(self._context, session)
-        if self.agent and not self.agent.alive:
+        await self.snapshots.settled()
+        if self.agent and not (self.agent.alive and self.snapshots.is_open):
             await self.stop()
         if self.failures and not self.agent:
             await asyncio.sleep(backoff(self.failures, first=0.1, longest=LONGEST_BACKOFF))
@@ -95,12 +98,16 @@ class Keeper:
 
     async def move_in(self) -> None:
         """Make the session's folders ready, and ours alone."""
+        if self.agent and not self.snapshots.is_open:  # An undo failed, so they are restored.
+            await self.stop()
         if self._mark.fence > 1 and not self._has_moved_in:
             await asyncio.to_thread(kill_marked, self._is_predecessor)
         self._has_moved_in = self._launched = True
         with _folder_trouble():
             await asyncio.to_thread(self.cell.prepare)
+            await self.snapshots.open()
             await self.workspace.prepare()
+        self.snapshots.opened()
 
     async def look_after(self, session: Session) -> None:
         """Between turns: clear up after an agent that has exited, or store its new offers."""
@@ -126,6 +133,7 @@ class Keeper:
                 # Look first: once the agent has gone, an unmarked child cannot be traced to it.
                 tree |= await asyncio.to_thread(find_marked, self._mark.__eq__)
         self._launched = False
+        self.snapshots.agent_stopped()
         log.info("agent_stopped", reason="failure" if failed else "no longer needed")
 
     async def _start(self, session: Session) -> Agent:

@@ -28,11 +28,14 @@ class Line:
         """The store has changed since we last read it."""
         self.used_tools = False
         """In this turn. If not, the files are as they were."""
+        self.tool_events = 0
         self.last_round = time.monotonic()
         self._stirred = asyncio.Event()
 
     def emit(self, event: Payload) -> None:
-        self.used_tools |= isinstance(event, ToolCall)
+        if isinstance(event, ToolCall):
+            self.used_tools = True
+            self.tool_events += 1
         self.outlet.put(event)
         if self.outlet.allowance.is_endless:
             self.changed()

@@ -52,6 +52,9 @@ class Turn:
         self._controls = Tasks()
 
     async def play(self, performer: Performer, prompt: Prompt) -> None:
+        snapshots = self._keeper.snapshots
+        if not prompt.chore:
+            self._controls.start(snapshots.accompany(self._run))
         self._line.outlet.begin(self._run)
         answer = asyncio.create_task(performer.run_turn(self._run, prompt))
         answer.add_done_callback(self._line.changed)
@@ -68,6 +71,8 @@ class Turn:
             await self._controls.finish()
         self._line.approvals.withdraw()
         await self._line.outlet.finish(ending, report=bool(self._session.parent))
+        is_cut = isinstance(ending, Done) and ending.stop_reason == "cancelled"
+        snapshots.run_ended(self._run, is_chore=bool(prompt.chore), is_cut=is_cut)
 
     async def _watch(self, performer: Performer, answer: asyncio.Task[Done]) -> None:
         line = self._line

@@ -1,10 +1,20 @@
 """Where sessions are saved, so that any worker can carry them on."""
 
-from pydantic import SecretStr
+from pydantic import NonNegativeInt, PositiveInt, SecretStr
 
-from threadfleet_core.settings.values import Group
+from threadfleet_core.settings.values import DAY, Duration, Group
 
 
 class SnapshotSettings(Group):
     url: SecretStr | None = None
-    """An S3-compatible store. Without one, snapshots are kept in Redis."""
+    """An S3-compatible store: `https://KEY:SECRET@HOST/BUCKET`. Without one, Redis is used."""
+    redis_bytes: NonNegativeInt = 200_000_000
+    """The most that all snapshots may take in Redis. They never get over half its `maxmemory`."""
+    max_bytes: PositiveInt = 50_000_000
+    """The most that is saved of one session's workspace, and of its conversation, uncompressed."""
+    interval: Duration = 10
+    """How often a running turn is saved, if it has used tools meanwhile."""
+    undo_steps: NonNegativeInt = 10
+    """How many turns `/acp undo` can go back."""
+    keep_folders: Duration = DAY
+    """How long a worker keeps the folder of a saved session that it is not running."""

@@ -19,6 +19,7 @@ from threadfleet_core.store.link import Link, StoreRefused, address, connection_
 from threadfleet_core.store.runs import Runs
 from threadfleet_core.store.scripts import Scripts
 from threadfleet_core.store.sessions import Sessions
+from threadfleet_core.store.snapshots import SavedSnapshots
 from threadfleet_core.store.subscription import listen
 
 FORMAT = 1
@@ -37,6 +38,7 @@ class Store:
         self.approvals = Approvals(self.scripts)
         self.bindings = Bindings(self.scripts)
         self.leases = Leases(self.scripts)
+        self.snapshots = SavedSnapshots(self.scripts)
         self.deliveries = Deliveries(self.scripts)
 
     async def listen(

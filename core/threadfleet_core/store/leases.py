@@ -1,6 +1,7 @@
 """A worker's place in the fleet, its leases, and all that only a lease's holder may write."""
 
 import secrets
+from base64 import b64encode
 from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
@@ -123,6 +124,33 @@ class Lease:
         if isinstance(ending, Done) and ending.usage:
             how["usage"] = ending.usage.model_dump_json(exclude_defaults=True)
         await self._store("finish", events, run=run, words=words, **how)
+
+    async def outrun_snapshot(self, run: str) -> None:
+        await self._run("outrun_snapshot", run=run)
+
+    async def save_snapshot(
+        self,
+        *,
+        blobs: Mapping[str, bytes] | None = None,
+        budget: int = 0,
+        head: str | None = None,
+        covers: str = "",
+        drop: Sequence[str] = (),
+        heir: str | None = None,
+        in_bucket: bool = False,
+    ) -> bool:
+        """False, with nothing changed, if the blobs would take all snapshots over `budget`."""
+        reply = await self._run(
+            "save_snapshot",
+            blobs={name: b64encode(blob).decode() for name, blob in (blobs or {}).items()},
+            budget=budget,
+            head=head,
+            covers=covers,
+            drop=drop,
+            heir=heir,
+            in_bucket=in_bucket,
+        )
+        return "full" not in reply
 
     async def _store(self, script: str, events: Sequence[Payload], **args: object) -> None:
         self._batch += 1

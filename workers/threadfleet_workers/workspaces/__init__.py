@@ -2,8 +2,8 @@
 
 import asyncio
 import errno
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import AsyncIterator, Callable, Iterator
+from contextlib import asynccontextmanager, contextmanager
 from functools import cached_property
 
 from threadfleet_core.errors import AgentFailure, Cause
@@ -44,7 +44,7 @@ class Record(Value):
 
 
 @contextmanager
-def _failing_as(cause: Cause) -> Iterator[None]:
+def failing_as(cause: Cause) -> Iterator[None]:
     try:
         yield
     except Trouble as trouble:
@@ -66,7 +66,7 @@ class Workspace:
         """Make `cell.work` ready. It costs next to nothing when it already is."""
         if not self._session.project:
             return
-        with _failing_as(Cause.WORKSPACE_FAILED):
+        with failing_as(Cause.WORKSPACE_FAILED):
             if not self._file.exists():
                 await self._check_out()
             record = self._record
@@ -88,20 +88,49 @@ class Workspace:
 
     async def do(self, chore: Prompt) -> Prompt | None:
         """Do `chore.chore` and tell the result. Returns what the agent should be told next."""
-        with _failing_as(Cause.CHORE_FAILED):
+        with failing_as(Cause.CHORE_FAILED):
             if not self._session.project:
                 raise Trouble(_NO_PROJECT)
             branch, checkout = self._record.branch, self._checkout
             if chore.chore == "sync":
                 return await self._sync(branch, chore)
             if chore.chore == "diff":
-                diff = await Diff.of(checkout, branch, await checkout.tree())
-                self._tell(await diff.show(checkout, branch))
+                diff = await Diff.of(self._view, branch, await self._view.tree())
+                self._tell(await diff.show(self._view, branch))
             else:
                 landing = Landing(branch, checkout, self._mirror, self._github)
                 author, topic = credit(chore, self._project.authors), self._session.topic
                 self._tell(await landing.land(title=chore.text, topic=topic, author=author))
             return None
+
+    def portable_record(self) -> bytes:
+        """For `rebuilding`. Set-up then runs again, on files that an agent has had."""
+        if not self._session.project:
+            return b""
+        record = self._record.model_copy(update={"is_set_up": False, "is_trusted": False})
+        return record.model_dump_json().encode()
+
+    def forget(self) -> None:
+        self._file.unlink(missing_ok=True)
+
+    @asynccontextmanager
+    async def rebuilding(self, portable: bytes, is_fork: bool) -> AsyncIterator[None]:
+        """Gives the block a new checkout to put saved work in. A fork gets a branch of its own."""
+        record, checkout = Record.model_validate_json(portable), self._checkout
+        branch = record.branch
+        tips = await self._mirror.fetch(branch.fork_pull)
+        await self._mirror.recover(branch.start)
+        await checkout.create(tips, branch, is_named=False)
+        yield
+        await checkout.refresh(tips, branch)
+        if is_fork:
+            own = branch_name(self._project.branch_prefix, self._session)
+            await checkout.shell(
+                'git branch --force "$1"; git symbolic-ref HEAD "refs/heads/$1"', own
+            )
+            record = record.model_copy(update={"branch": branch.model_copy(update={"name": own})})
+        self._save(record)
+        spares.restock(self._mirror, tips.refs["refs/default"])
 
     async def _check_out(self) -> None:
         own = branch_name(self._project.branch_prefix, self._session)
@@ -130,7 +159,7 @@ class Workspace:
         if told := self._just_told:
             self._just_told = []
             self._note(seen=(*self._record.seen, *told))
-        record, checkout = self._record, self._checkout
+        record, checkout = self._record, self._view
         tree = await checkout.tree()
         if tree == (record.counted or await checkout.resolve(f"{record.branch.start}^{{tree}}")):
             return None
@@ -187,3 +216,7 @@ class Workspace:
     @cached_property
     def _checkout(self) -> Checkout:
         return Checkout(self._cell, self._mirror)
+
+    @cached_property
+    def _view(self) -> Checkout:
+        return Checkout(self._cell, self._mirror, only_looks=True)

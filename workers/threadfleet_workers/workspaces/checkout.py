@@ -3,7 +3,7 @@
 import asyncio
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import IO
 
 from threadfleet_workers.cells import Cell
@@ -13,6 +13,9 @@ from threadfleet_workers.workspaces.mirror import Mirror, Tips
 from threadfleet_workers.workspaces.programs import Trouble, configured, run
 
 _NAME, _EMAIL = "Threadfleet", "threadfleet@noreply.invalid"
+SCRATCH = ".git/scratch"
+# A new owner is no reason to read every file again.
+TRUSTING = ("-c", "core.checkStat=minimal", "-c", "core.trustCtime=false")
 _CONFIG = (
     ("core.fsmonitor", "false"),
     ("core.quotePath", "false"),
@@ -23,6 +26,7 @@ _CONFIG = (
 )
 # On a copy of the index, so that what the agent has staged stays as it is.
 _WRITE_TREE = """
+mkdir -p "${GIT_OBJECT_DIRECTORY:-.}"
 git update-index -q --refresh >/dev/null || true
 export GIT_INDEX_FILE="$GIT_DIR/index.$$"
 trap 'rm -f "$GIT_INDEX_FILE"' EXIT
@@ -33,11 +37,17 @@ git write-tree
 
 
 class Checkout:
-    def __init__(self, cell: Cell, mirror: Mirror) -> None:
+    def __init__(self, cell: Cell, mirror: Mirror, *, only_looks: bool = False) -> None:
+        """If it `only_looks`, the objects that it makes lie apart, where no snapshot has them."""
         self._cell, self._mirror = cell, mirror
+        apart = {
+            "GIT_OBJECT_DIRECTORY": SCRATCH,
+            "GIT_ALTERNATE_OBJECT_DIRECTORIES": ".git/objects",
+        }
+        self._env = apart if only_looks else {}
         self._borrowed = cell.given / "objects"
 
-    async def create(self, tips: Tips, branch: Branch) -> None:
+    async def create(self, tips: Tips, branch: Branch, *, is_named: bool = True) -> None:
         """Replaces whatever is there, so it is only for a folder that no agent has had."""
         cell, staged = self._cell, self._cell.folder / "checkout"
         await spares.take(self._mirror, tips.refs["refs/default"], staged)
@@ -49,7 +59,7 @@ class Checkout:
         with (git_dir / "config").open("a") as config:
             config.write(f"[user]\n\tname = {_NAME}\n\temail = {_EMAIL}\n")
         is_at_commit = (git_dir / "HEAD").read_text().strip() == branch.start
-        if is_at_commit:  # Naming the branch is all that is left, and takes no look at the files.
+        if is_named and is_at_commit:  # Naming the branch takes no look at the files.
             ref = git_dir / "refs/heads" / branch.name
             ref.parent.mkdir(parents=True, exist_ok=True)
             ref.write_text(f"{branch.start}\n")
@@ -57,11 +67,9 @@ class Checkout:
         await spares.remove(cell.work)
         staged.rename(cell.work)
         await asyncio.to_thread(cell.adopt, cell.work)
-        if not is_at_commit:
-            # A new owner is no reason to read every file again.
-            trusting = ("-c", "core.checkStat=minimal", "-c", "core.trustCtime=false")
+        if is_named and not is_at_commit:
             await self.git(
-                *trusting, "checkout", "--quiet", "--force", "-B", branch.name, branch.start
+                *TRUSTING, "checkout", "--quiet", "--force", "-B", branch.name, branch.start
             )
 
     async def refresh(self, tips: Tips, branch: Branch) -> None:
@@ -111,10 +119,21 @@ class Checkout:
     async def run(
         self, *argv: str, feed: bytes | IO[bytes] = b"", into: IO[bytes] | None = None
     ) -> bytes:
-        cell = self._cell
-        # Named outright: without its .git, git would look for a repository further up.
-        env = cell.environment() | configured(_CONFIG) | {"GIT_DIR": str(cell.work / ".git")}
-        return await run(cell.command(argv), env, cwd=cell.work, feed=feed, into=into)
+        return await run_in(self._cell, *argv, feed=feed, into=into, env=self._env)
+
+
+async def run_in(
+    cell: Cell,
+    *argv: str,
+    feed: bytes | IO[bytes] = b"",
+    into: IO[bytes] | None = None,
+    env: Mapping[str, str] | None = None,
+) -> bytes:
+    # Named outright: without its .git, git would look for a repository further up.
+    ours = configured(_CONFIG) | {"GIT_DIR": str(cell.work / ".git"), **(env or {})}
+    return await run(
+        cell.command(argv), cell.environment() | ours, cwd=cell.work, feed=feed, into=into
+    )
 
 
 def _object_id(output: str) -> str:

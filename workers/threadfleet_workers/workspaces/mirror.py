@@ -81,6 +81,14 @@ class Mirror:
                 await self._git("repack", "--quiet", "-d", "--geometric=2")  # It drops no object.
             return Tips(await self._default_branch(refs), refs)
 
+    async def recover(self, commit: str) -> None:
+        """Ask for a commit whose branch may be gone. Hosts keep those for a while."""
+        async with self._alone():
+            try:
+                await self._git("cat-file", "-e", commit)
+            except Trouble:
+                await self._remote("fetch", "--quiet", "--no-auto-gc", "--", self._url, commit)
+
     async def lend(self, objects: Path) -> None:
         """Link every pack into that folder, where it outlives whatever happens to the mirror."""
         (objects / "pack").mkdir(parents=True, exist_ok=True)

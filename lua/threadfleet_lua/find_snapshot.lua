@@ -1,0 +1,3 @@
+-- args: session
+-- Returns: head?, fence?, uncovered?
+return read_hash(key.snapshot(args.session)) or {}
