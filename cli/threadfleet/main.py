@@ -1,18 +1,37 @@
 """The command line. Each command imports what it needs, so that no process carries another's."""
 
 import sys
+from importlib import import_module
 from typing import Any
 
 import click
 
-from threadfleet_core.errors import SetupError
+from threadfleet_core.errors import Refusal, SetupError
+
+# The commands in each module of `threadfleet.operating`.
+_OPERATING = {
+    "setup": ("init", "doctor"),
+    "sessions": ("sessions", "show", "events", "approvals", "cancel", "close", "export"),
+    "starting": ("start",),
+    "fleet": ("workers", "drain", "pause", "resume", "stale", "stuck", "retry"),
+    "backups": ("backup", "restore"),
+}
+_MODULE_OF = {command: module for module, commands in _OPERATING.items() for command in commands}
 
 
 class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list({**self.commands, **_MODULE_OF})
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if module := _MODULE_OF.get(cmd_name):
+            self.add_command(getattr(import_module(f"threadfleet.operating.{module}"), cmd_name))
+        return super().get_command(ctx, cmd_name)
+
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
-        except SetupError as error:
+        except (SetupError, Refusal) as error:
             raise click.ClickException(str(error)) from None
 
 
@@ -23,8 +42,6 @@ def main() -> None:
 
 
 def _serve(name: str, module: str) -> None:
-    from importlib import import_module
-
     from threadfleet_core.service import run_service
     from threadfleet_core.settings.load import load_settings
 

@@ -11,6 +11,7 @@ from threadfleet_core.logs import log
 from threadfleet_core.service import require_tokens, wrong_token
 from threadfleet_core.settings.fleet import Settings
 from threadfleet_core.store import Store
+from threadfleet_core.store.presence import stay_present
 from threadfleet_core.tasks import alongside, backoff
 from threadfleet_gateway.bot import Bot
 from threadfleet_gateway.connection import LONGEST_RETRY, Connection, missing_intent
@@ -49,6 +50,9 @@ async def _attend(bot: Bot) -> None:
         raise missing_intent()
     catch_up = bot.catch_up
     async with alongside(
-        bot.register_commands(), catch_up.survey_regularly(), catch_up.retry_failures()
+        stay_present(bot.store.scripts, bot.settings.recovery.lease, "gateway", bot.account),
+        bot.register_commands(),
+        catch_up.survey_regularly(),
+        catch_up.retry_failures(),
     ):
         await Connection(bot).keep()

@@ -1,5 +1,6 @@
--- Reads the state of the whole fleet, at a cost that grows only with its workers.
--- Returns: workers, sessions, waiting, activations, overdue_deliveries, history_bytes, paused
+-- Reads the state of the whole fleet, at a cost that grows only with its processes.
+-- Returns: workers, processes, sessions, waiting, activations, overdue_deliveries, history_bytes,
+--   paused
 local OVERDUE = 10000
 local workers = {}
 for _, id in ipairs(call("ZRANGEBYSCORE", key.workers, now, "+inf")) do
@@ -9,6 +10,7 @@ for _, id in ipairs(call("ZRANGEBYSCORE", key.workers, now, "+inf")) do
 end
 return {
   workers = workers,
+  processes = call("ZRANGEBYSCORE", key.processes, now, "+inf"),
   sessions = call("ZCARD", key.sessions),
   waiting = call("ZCARD", key.waiting),
   activations = call("ZCARD", key.activations),

@@ -14,6 +14,7 @@ from threadfleet_core.service import require_tokens, wrong_token
 from threadfleet_core.settings.fleet import Settings
 from threadfleet_core.store import Store
 from threadfleet_core.store.link import StoreRefused
+from threadfleet_core.store.presence import stay_present
 from threadfleet_core.tasks import Tasks, alongside, wait_for
 from threadfleet_core.upkeep import keep_up
 from threadfleet_projector.delivery import Context, deliver
@@ -59,8 +60,9 @@ class Projector:
     async def run(self) -> None:
         store = self._context.store
         ready = store.listen(Key.READY.under(store.prefix), self._on_ready, self._look_in)
+        present = stay_present(store.scripts, self._context.settings.recovery.lease, "projector")
         try:
-            async with alongside(ready, self._claim_work(), keep_up(store)):
+            async with alongside(present, ready, self._claim_work(), keep_up(store)):
                 log.info("projector_started")
                 await self._context.stopping.wait()
                 await self._deliveries.finish(STOP_PATIENCE)

@@ -9,11 +9,14 @@ from threadfleet_core.records import new_id
 from threadfleet_core.settings.fleet import Settings
 from threadfleet_core.settings.load import environment
 from threadfleet_core.store import Store
+from threadfleet_core.store.operations import Operations
+from threadfleet_core.store.presence import stay_present
 from threadfleet_core.store.scripts import LeaseLost
 from threadfleet_core.tasks import Tasks, alongside
 from threadfleet_core.upkeep import keep_up
 from threadfleet_workers.activations import Activations
 from threadfleet_workers.backends.registry import Registry
+from threadfleet_workers.capacity import sized_to_memory
 from threadfleet_workers.context import Context
 from threadfleet_workers.guard import guarding
 from threadfleet_workers.membership import Membership
@@ -25,12 +28,21 @@ LEAVE_TIME = 0.3
 
 
 async def serve(settings: Settings, store: Store, stopping: asyncio.Event) -> None:
-    context = Context(new_id("w"), settings, store, Registry(), environment(), stopping=stopping)
-    async with guarding(context.name):
+    context = Context(new_id("w"), sized_to_memory(settings), store, Registry(), environment())
+    async with guarding(context.name), alongside(_pass_on(stopping, context.stopping)):
         try:
             await Worker(context).run()
         finally:
             await context.backends.close()
+    if not stopping.is_set():  # If we exited, the platform would start a worker in our place.
+        log.info("drained")
+        async with alongside(stay_present(store.scripts, settings.recovery.lease, "drained")):
+            await stopping.wait()
+
+
+async def _pass_on(signalled: asyncio.Event, stopping: asyncio.Event) -> None:
+    await signalled.wait()
+    stopping.set()
 
 
 class Worker:
@@ -89,6 +101,14 @@ class Worker:
                 self._roster.poke(session)
             case ["job", job]:
                 self._errands.start(self._activations.start_jobs([job.encode()]))
+            case ["drain"]:
+                self._context.stopping.set()
 
     def _on_subscribed(self) -> None:
         self._errands.start(self._roster.recheck())
+        self._errands.start(self._recheck_drain())
+
+    async def _recheck_drain(self) -> None:
+        worker = self._roster.worker
+        if worker and await Operations(self._context.store.scripts).is_draining(worker):
+            self._context.stopping.set()

@@ -1,6 +1,9 @@
 """The state of the whole fleet at one moment."""
 
+from pydantic import Json
+
 from threadfleet_core.events import Value
+from threadfleet_core.store.presence import ProcessInfo
 from threadfleet_core.store.scripts import Scripts, prefixed
 
 
@@ -11,11 +14,13 @@ class WorkerInfo(Value):
     slots: int
     sessions: int
     busy: int
+    draining: bool = False
     backends: dict[str, str]  # what each that it has checked reported
 
 
 class Survey(Value):
     workers: list[WorkerInfo]
+    processes: list[Json[ProcessInfo]]
     sessions: int
     waiting: int  # sessions that wait for a person
     activations: int  # sessions that wait for a worker
