@@ -1,4 +1,4 @@
-"""What the Procfile's processes share: logs, signals, the store, and a clean way out."""
+"""What the Procfile's processes share: logs, metrics, signals, the store, and a clean way out."""
 
 import asyncio
 import gc
@@ -9,10 +9,11 @@ import uvloop
 
 from threadfleet_core import masking
 from threadfleet_core.errors import SetupError
-from threadfleet_core.logs import configure_logs, log
+from threadfleet_core.logs import configure_logs, log, tally
 from threadfleet_core.settings.fleet import Settings
 from threadfleet_core.settings.variables import environment
 from threadfleet_core.store import Store, open_store
+from threadfleet_core.store.totals import Reporter
 
 Serve = Callable[[Settings, Store, asyncio.Event], Awaitable[None]]
 """Works until the event is set, then winds down."""
@@ -35,7 +36,7 @@ async def _run(serve: Serve, settings: Settings) -> None:
     stopping = asyncio.Event()
     for number in (signal.SIGTERM, signal.SIGINT):
         asyncio.get_running_loop().add_signal_handler(number, stopping.set)
-    async with open_store(settings) as store:
+    async with open_store(settings) as store, Reporter(store.scripts, tally).running():
         await serve(settings, store, stopping)
     log.info("stopped")
 

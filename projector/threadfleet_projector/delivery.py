@@ -53,6 +53,8 @@ class _Delivery:
         self._courier = Courier(claim, self._ledger, context.apis, context.settings)
         self._writer = Writer(self._courier, context.webhooks)
         self._setbacks = Setbacks(self._courier, context.store)
+        # For what an earlier claim left unsent, only the newest event's time is still known.
+        self._unsent_since = int(claim.folded.partition("-")[0]) / 1000
 
     async def run(self) -> None:
         ledger = self._ledger
@@ -91,6 +93,9 @@ class _Delivery:
             if isinstance(event.payload, RunStarted):
                 ledger.typing_at = event.at + TYPING_DELAY
         if shown:
+            if not ledger.outbox:
+                output = (it for it in shown if not isinstance(it.payload, RunStarted))
+                self._unsent_since = next(output, shown[0]).at
             stream = self._context.settings.stream.at(claim.verbosity)
             for post in render(ledger.render, shown, session=claim.session, settings=stream):
                 ledger.add(post)
@@ -118,6 +123,7 @@ class _Delivery:
         to = Conversation.parse(step.to)
         if step.kind == "write":
             await self._writer.write(ledger.outbox[step.subject], step.priority)
+            log.debug("delivered", took_ms=round((self._claim.now() - self._unsent_since) * 1000))
         elif step.kind == "type":
             await courier.send(to, Request("POST", f"/channels/{to.id}/typing"), step.priority)
         elif step.kind == "mark":

@@ -4,7 +4,11 @@ local function move_run(session, run, state, fields)
   assert(RUN_MOVES[run.state][state], "run " .. run.state .. " -> " .. state)
   fields.state = state
   write_hash(key.run(run.id), run, fields)
-  note_session("run_" .. state, session, {run = run.id, idem = run.idem, code = run.code})
+  note_session("run_" .. state, session, {
+    run = run.id, idem = run.idem, code = run.code,
+    waited_ms = state == "running" and now - run.queued_at or nil,
+    took_ms = run.ended_at and run.started_at and now - run.started_at,
+  })
 end
 
 local function running_run(session)
