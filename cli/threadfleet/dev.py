@@ -1,6 +1,7 @@
 """`threadfleet dev`: the whole fleet on this machine."""
 
 import os
+import secrets
 import shlex
 import signal
 import socket
@@ -24,8 +25,9 @@ from threadfleet_playground import TOKEN
 # deliver what the workers say last.
 STAGES = (
     {"projector": "projector"},
-    {"gateway": "gateway", "worker.1": "worker", "worker.2": "worker"},
+    {"gateway": "gateway", "worker.1": "worker", "worker.2": "worker", "web": "web"},
 )
+TOKEN_FILE = "dashboard-token"
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 STOP_MARGIN = 15
 """Seconds that a process gets to stop, beyond `recovery.grace`."""
@@ -83,8 +85,7 @@ def sandbox_variables(settings: Settings, platform: str) -> dict[str, str]:
 
 def _run(settings: Settings) -> None:
     uses_playground = not settings.tokens
-    if uses_playground:
-        _require_free(settings.port)
+    _require_free(settings.port)
     ready = ready_agents(settings, environment())
     install([name for name in ready if name in PRESETS])
     env = os.environ | agent_variables(settings, ready) | {"PYTHONUNBUFFERED": "1"}
@@ -103,9 +104,12 @@ def _run(settings: Settings) -> None:
             env["THREADFLEET_REDIS_URL"] = local_redis.start_redis(fleet, ensure_redis(), folder)
         if uses_playground:
             env |= _start_playground(fleet, settings.port)
+        web_port = local_redis.free_port() if uses_playground else settings.port
+        env |= _dashboard_variables(settings, web_port)
         for stage in STAGES:
             fleet.start({name: [*RUN_MODULE, "threadfleet", it] for name, it in stage.items()}, env)
-        _greet(settings, env.get("THREADFLEET_DEFAULT_AGENT", settings.default_agent), ready)
+        agent = env.get("THREADFLEET_DEFAULT_AGENT", settings.default_agent)
+        _greet(settings, agent, ready, web_port)
         try:
             fleet.watch()
         finally:
@@ -123,21 +127,40 @@ def _start_playground(fleet: Supervisor, port: int) -> dict[str, str]:
     }
 
 
+def _dashboard_variables(settings: Settings, port: int) -> dict[str, str]:
+    """Agents can reach loopback too, so there is always a token, in a folder hidden from them."""
+    variables = {"THREADFLEET_PORT": str(port), "THREADFLEET_WEB__HOST": LOOPBACK}
+    if settings.web.token:
+        return variables
+    file, token = settings.home / TOKEN_FILE, secrets.token_hex(16)
+    try:
+        settings.home.mkdir(parents=True, exist_ok=True)
+        file.touch(mode=0o600)
+        file.write_text(f"{token}\n")
+    except OSError as error:
+        raise SetupError(
+            f"Cannot write {file}: {error.strerror}. Set THREADFLEET_HOME to another folder."
+        ) from error
+    return variables | {"THREADFLEET_WEB__TOKEN": token}
+
+
 def _require_free(port: int) -> None:
     try:
         socket.create_server((LOOPBACK, port)).close()
     except OSError as error:
         raise SetupError(
-            f"The playground cannot listen on port {port}: {os.strerror(error.errno or 0)}. "
+            f"Cannot listen on port {port}: {os.strerror(error.errno or 0)}. "
             "Free it, or set PORT to another."
         ) from error
 
 
-def _greet(settings: Settings, agent: str, ready: list[str]) -> None:
+def _greet(settings: Settings, agent: str, ready: list[str], web_port: int) -> None:
     place = "Discord" if settings.tokens else f"http://{LOOPBACK}:{settings.port}/chat"
     lines = [f"Open {place} and type /acp spawn", f"Default agent: {agent}"]
     if not ready:
         lines.append("For a real agent, put a key such as ANTHROPIC_API_KEY in .env.")
+    password = "web.token" if settings.web.token else f"in {settings.home / TOKEN_FILE}"
+    lines.append(f"Dashboard: http://{LOOPBACK}:{web_port} (the password is {password})")
     lines.append("Ctrl-C stops everything.")
     print("\n" + "".join(f"    {line}\n" for line in lines), flush=True)
 

@@ -14,7 +14,9 @@ MINE = PRESETS | {"mine": {"command": "my-agent"}}
 def test_dev_runs_what_the_procfile_runs(pytestconfig):
     lines = (pytestconfig.rootpath / "Procfile").read_text().splitlines()
     commands = {f"threadfleet {command}" for stage in STAGES for command in stage.values()}
-    assert commands == {line.partition(": ")[2] for line in lines}
+    assert commands == {
+        line.partition(": ")[2] for line in lines if not line.startswith("release:")
+    }
 
 
 @pytest.mark.parametrize(
