@@ -14,7 +14,7 @@ from arq.worker import Worker
 from benchmarks.rig import add_session, in_batches, milliseconds, rig, run, submit, table
 from threadfleet_core.events import Done
 from threadfleet_core.store.deliveries import Rest
-from threadfleet_core.tasks import alongside
+from threadfleet_core.tasks import alongside, wait_for
 
 SESSIONS, TURNS, ONE_BY_ONE = 100, 5000, 30
 
@@ -45,10 +45,10 @@ async def deliver(store, endings):
                 return
 
     async with alongside(store.listen("tf:ready", lambda _: ready.set(), ready.set)):
-        while await ready.wait():
+        while True:
             ready.clear()
-            while claims := (await store.deliveries.claim(20))[0]:
-                await asyncio.gather(*map(drain, claims))
+            claims, next_in = await store.deliveries.claim(20)
+            await (asyncio.gather(*map(drain, claims)) if claims else wait_for(ready, next_in))
 
 
 @asynccontextmanager
