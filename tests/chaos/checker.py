@@ -10,10 +10,12 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from tests.support.fleet import json_lines
+from tests.support.puppet import mark_of
 
 COUNT = re.compile(r"count (t\d+\w*) (\d+)")
 ENDINGS = {"✓ Done": "done", "-# ■ ": "cancelled", "`ACP_": "failed"}
-PIECE = re.compile(r"\bt\d+\w*\.\d+|↻|" + "|".join(ENDINGS))
+WARNING = "before its latest work was saved"
+PIECE = re.compile(r"\bt\d+\w*\.\d+|↻|" + "|".join([WARNING, *ENDINGS]))
 PERMANENT = re.compile(r"tf:(format|metrics|history:bytes|activations:count|watermark:.*)")
 
 
@@ -28,6 +30,7 @@ class Shown:
 
     words: list = field(default_factory=list)
     was_handed_over: bool = False
+    was_warned: bool = False
     ending: str = ""
 
 
@@ -45,6 +48,8 @@ def turns_shown(texts):
         if piece in ENDINGS:
             turns[-1].ending = ENDINGS[piece]
             turns.append(Shown())
+        elif piece == WARNING:
+            turns[-1].was_warned = True
         elif piece == "↻":
             turns[-1].was_handed_over = True
         else:
@@ -100,9 +105,29 @@ def _check_agent(thread, prompts, texts, received):
     order = [place[name_of(entry["text"])] for entry in ours]
     if order != sorted(order):
         yield Violation("disordered", f"{thread}'s prompts reached its agent as {order}")
+    yield from _check_memory(thread, prompts, texts, ours)
     fresh_starts = sum("had saved nothing" in text for text in texts)
     if len({entry["session"] for entry in ours}) > 1 + fresh_starts:
         yield Violation("forgotten", f"{thread} was answered from a blank conversation")
+
+
+def _check_memory(thread, prompts, texts, received):
+    """A finished turn may go missing only if the thread was told, before the next one ended."""
+    by_name, kept, is_excused = {name_of(entry["text"]): entry for entry in received}, [], False
+    for prompt, turn in zip(prompts, turns_shown(texts), strict=False):
+        is_excused |= turn.was_warned
+        if entry := by_name.get(name_of(prompt)):
+            lost = [
+                earlier
+                for earlier in kept
+                if mark_of(earlier) not in entry["remembers"]
+                or ("keep;" in earlier and mark_of(earlier) not in entry["files"])
+            ]
+            if lost and not is_excused:
+                yield Violation("forgotten", f"{thread} had lost {lost} by {prompt!r}, untold")
+            kept, is_excused = [earlier for earlier in kept if earlier not in lost], turn.was_warned
+        if turn.ending == "done" and not turn.was_handed_over:
+            kept.append(prompt)
 
 
 def _check_overlap(journal):

@@ -79,5 +79,7 @@ class Crowd:
         choose = self._random.choice
         words = choose((1, 1, 3, 3, 10, 10, 30, 30, 30, 300))
         count = f"count {next(self._names)} {words} {choose(self._seconds)}"
-        before = choose(["tool look; ", "think hm; ", "ask make; " * self._meddles] + [""] * 6)
+        before = choose(
+            ["tool write; keep; ", "think hm; ", "ask make; " * self._meddles] + [""] * 6
+        )
         return before + count

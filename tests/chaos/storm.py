@@ -2,6 +2,7 @@
 
 import asyncio
 import random
+import shutil
 import signal
 from collections import Counter
 from contextlib import suppress
@@ -72,6 +73,7 @@ class Storm:
     async def _kill(self, name, number=signal.SIGKILL):
         status = await self._fleet.stop(name, number)
         assert status in (0, -number), f"{name} exited with {status} on {number!r}"
+        await asyncio.to_thread(shutil.rmtree, self._fleet.home_of(name), ignore_errors=True)
         await self._pause(0.5)
         while True:  # as a platform would, for a process that could not reach Redis
             with suppress(AssertionError):
@@ -129,6 +131,7 @@ def chaos_fleet(folder, seed=0):
         seed=seed,
     )
     fleet.configure(**SETTINGS)
+    fleet.shares_disk = False
     fleet.env["PYTHONFAULTHANDLER"] = "1"
     fleet.discord.rules.nonce_window_s = DISCORD_NONCE_WINDOW
     return fleet

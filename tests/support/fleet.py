@@ -64,6 +64,7 @@ class Fleet:
         self.journal_file = folder / "puppet" / "journal.jsonl"
         self.processes = {}
         self._has_looked = False
+        self.shares_disk = True
         self.env = {}
         self.program = ["-m", "threadfleet"]
         puppet = puppet_settings(self.journal_file) | {"state": [".puppet"]}
@@ -109,11 +110,14 @@ class Fleet:
             **self.env,
         }
 
+    def home_of(self, name):
+        return self.home if self.shares_disk else self.home / name
+
     def launch(self, name, **env):
         with (self.folder / f"{name}.log").open("a") as log:
             self.processes[name] = subprocess.Popen(
                 [sys.executable, *self.program, name.partition(".")[0]],
-                env=self.environment() | env,
+                env=self.environment() | {"THREADFLEET_HOME": str(self.home_of(name))} | env,
                 cwd=self.folder,
                 stdin=subprocess.DEVNULL,
                 stdout=log,
@@ -257,6 +261,12 @@ class Fleet:
 
     def record(self, session):
         return self.redis.client.hgetall(f"tf:session:{session}")
+
+    def is_saved(self, channel):
+        """Whether its latest turn has reached a snapshot."""
+        return not self.redis.client.hexists(
+            f"tf:session:{self.session_of(channel)}:snapshot", "uncovered"
+        )
 
     def holder_of(self, channel):
         """The name of the worker that has this conversation's session."""

@@ -14,9 +14,10 @@ import sys
 import threading
 import time
 import uuid
+import zlib
 from pathlib import Path
 
-JOURNAL = Path(sys.argv[1])
+JOURNAL = Path(sys.argv[1] if __name__ == "__main__" else os.devnull)
 SPEAKER = re.compile(r"^\[From .*\]\n", re.MULTILINE)
 SAVED = Path.home() / ".puppet"
 CHOICES = {
@@ -30,6 +31,10 @@ def note(event, **fields):
     entry = {"event": event, "t": time.time(), "pid": os.getpid(), **fields}
     with JOURNAL.open("a") as file:
         file.write(json.dumps(entry) + "\n")
+
+
+def mark_of(prompt):
+    return f"{zlib.crc32(prompt.encode()):x}"
 
 
 def is_told(switch):
@@ -130,7 +135,19 @@ class Puppet:
         text = "\n".join(block.get("text", "") for block in params["prompt"])
         text = SPEAKER.sub("", text)
         self.earlier = self.history()
-        note("prompt", session=self.session, text=text, blocks=params["prompt"], **self.options)
+        self.mark = mark_of(text)
+        known = {
+            "remembers": list(map(mark_of, self.earlier[-100:])),
+            "files": [it.name for it in Path().iterdir()][:100],
+        }
+        note(
+            "prompt",
+            session=self.session,
+            text=text,
+            **known,
+            blocks=params["prompt"],
+            **self.options,
+        )
         SAVED.mkdir(exist_ok=True)
         with (SAVED / self.session).open("a") as file:
             file.write(json.dumps(text) + "\n")
@@ -246,6 +263,10 @@ class Puppet:
         self.update(
             "usage_update", used=50, size=100, cost={"amount": float(amount), "currency": "USD"}
         )
+
+    def do_keep(self, _):
+        """Leaves a file that is named for this prompt."""
+        Path(self.mark).touch()
 
     def do_recall(self, _):
         self.write(f"recalled: {' | '.join(self.earlier)}\n")

@@ -18,7 +18,7 @@ from threadfleet_core.store.link import REPLY_TIMEOUT, UNREACHABLE, connection_p
 from threadfleet_workers.roster import Roster
 
 # Polling is only the net under pub/sub, for a job whose chosen worker was full or gone.
-POLL_INTERVAL = 0.5
+POLL_INTERVAL, BACKLOG_INTERVAL = 1, 0.03
 
 
 class Activations(Worker):
@@ -42,15 +42,18 @@ class Activations(Worker):
         self.in_progress_timeout_s = 1
         self._roster = roster
         self._claiming = asyncio.Lock()
+        self._may_have_backlog = False
 
     async def poll(self) -> NoReturn:
         while True:
             self.allow_pick_jobs, self.job_counter, self.max_jobs = self._roster.room > 0, 0, 1
+            self._may_have_backlog = not self.allow_pick_jobs  # A full worker asks Redis nothing.
             with suppress(RedisError, *UNREACHABLE):  # The jobs stay queued.
                 await self._poll_iteration()
-            await asyncio.sleep(POLL_INTERVAL)
+            await asyncio.sleep(BACKLOG_INTERVAL if self._may_have_backlog else POLL_INTERVAL)
 
     async def start_jobs(self, job_ids: list[bytes]) -> None:
+        self._may_have_backlog |= bool(job_ids)
         async with self._claiming:
             # The roster counts the slots. arq's own count leaks one whenever Redis fails a claim.
             self.job_counter, self.max_jobs = 0, self._roster.room

@@ -4,16 +4,21 @@ import asyncio
 from collections.abc import Awaitable
 from typing import Protocol, TypeVar
 
-from threadfleet_core.events import Done
+from threadfleet_core.events import Done, Notice
 from threadfleet_core.records import Prompt, Session
 from threadfleet_workers.backends.interface import Agent
 from threadfleet_workers.briefing import brief, introduce
 from threadfleet_workers.context import Context
+from threadfleet_workers.forks import fork
 from threadfleet_workers.keeper import Keeper
 from threadfleet_workers.line import Line
 
 T = TypeVar("T")
 CANCELLED = Done(stop_reason="cancelled")
+UNDONE = Prompt(
+    text="The person has undone the file changes of your latest turn that made any. The files are "
+    "as they were before it. Do not make them again unasked. Acknowledge in one sentence."
+)
 
 
 class Performer(Protocol):
@@ -81,7 +86,7 @@ class Briefed(_Interruptible):
 
 class ChoreDoer(_Interruptible):
     def __init__(self, keeper: Keeper, line: Line) -> None:
-        self._keeper, self._line = keeper, line
+        self._context, self._keeper, self._line = keeper._context, keeper, line
 
     async def run_turn(self, run: str, prompt: Prompt) -> Done:
         done = await self._unless_cancelled(self._do(prompt))
@@ -95,5 +100,15 @@ class ChoreDoer(_Interruptible):
         return False
 
     async def _do(self, chore: Prompt) -> Prompt | None:
-        await self._keeper.move_in()
-        return await self._keeper.workspace.do(chore)
+        keeper, line = self._keeper, self._line
+        await keeper.move_in()
+        if chore.chore == "fork":
+            line.emit(await fork(self._context, keeper, line.lease.session, chore))
+        elif chore.chore != "undo":
+            return await keeper.workspace.do(chore)
+        elif await keeper.snapshots.undo():
+            line.emit(Notice(text="The files are back as they were before that turn."))
+            return UNDONE
+        else:
+            line.emit(Notice(text="There is no earlier state of the files to go back to."))
+        return None

@@ -38,8 +38,7 @@ end
 
 -- Only once: a turn that kills each worker that it meets must not tour the fleet.
 local function may_continue(run)
-  if run.lane == "urgent" or run.chore == "undo" then return false end -- that would undo two turns
-  return run.chore or config.continue_after_crash
+  return run.lane ~= "urgent" and (run.chore or config.continue_after_crash)
 end
 
 -- The prompt may have reached the agent, so it is never sent again.
