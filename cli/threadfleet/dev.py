@@ -132,10 +132,11 @@ def _dashboard_variables(settings: Settings, port: int) -> dict[str, str]:
     variables = {"THREADFLEET_PORT": str(port), "THREADFLEET_WEB__HOST": LOOPBACK}
     if settings.web.token:
         return variables
-    file, token = settings.home / TOKEN_FILE, secrets.token_hex(16)
+    file = settings.home / TOKEN_FILE
     try:
         settings.home.mkdir(parents=True, exist_ok=True)
         file.touch(mode=0o600)
+        token = file.read_text().strip() or secrets.token_hex(16)  # A browser remembers it.
         file.write_text(f"{token}\n")
     except OSError as error:
         raise SetupError(

@@ -1,5 +1,7 @@
 import json
 import re
+import subprocess
+import sys
 
 import pytest
 
@@ -33,6 +35,20 @@ def test_what_a_log_entry_adds(entry, series):
     assert [at for at, _ in metrics.measure(entry)] == series
 
 
+def test_counting_keeps_errors_in_the_log_and_needs_no_prometheus():
+    script = """
+import logging, sys
+from threadfleet_core import logs, service
+logs.configure_logs("test", "error")
+logs.log.warning("lease_lost")
+logs.log.exception("actor_restarted", reason="crashed")
+logging.getLogger("other").critical("trouble")
+assert len(logs.tally.take()) == 2 and "prometheus_client" not in sys.modules
+"""
+    lines = subprocess.check_output([sys.executable, "-c", script]).splitlines()
+    assert [json.loads(it)["event"] for it in lines] == ["actor_restarted", "library"]
+
+
 async def test_a_batch_counts_once_though_repeated_and_an_empty_one_is_not_sent(site):
     site.bench.repeats, scripts, tally = True, site.bench.store.scripts, metrics.Tally()
     for _process in range(2):
@@ -55,15 +71,18 @@ async def test_a_real_fleet_is_counted_even_when_it_logs_only_errors(fleet):
     thread = await fleet.spawn()
     await fleet.turn(thread, "sleep 0.3; say hello")
     assert (await site.metrics())["free_slots"] > 0
-    for name in ("worker", "projector"):
+    for name in ("worker", "projector"):  # Each saves its counts as it stops.
         await fleet.stop(name)
         assert '"level":"info"' not in fleet.output(name)
     fleet.redis.client.delete(f"tf:session:{fleet.session_of(thread)}")
     fleet.discord.say(thread, "anyone there?")
     await fleet.sees(thread, "ACP_STALE_BINDING")
-    await fleet.stop("gateway")
 
-    found = await site.metrics()
+    async def with_the_gateways_counts():
+        found = await site.metrics()
+        return found["stale_bindings_total"] and found
+
+    found = await until(with_the_gateways_counts)
     assert found['spawns_total{backend="direct",outcome="ok"}'] == 1
     assert found['turns_total{backend="direct",outcome="completed"}'] == 1
     assert found["queue_wait_seconds_count"] == found["turn_seconds_count"] == 1
