@@ -32,4 +32,4 @@ class Survey(Value):
 async def survey(scripts: Scripts) -> Survey:
     reply = await scripts.run("survey")
     workers = [each | {"backends": prefixed(each, "backend:")} for each in reply["workers"]]
-    return Survey.model_validate(reply | {"workers": workers})
+    return Survey.model_validate(reply | {"workers": workers, "processes": [*reply["processes"]]})
