@@ -18,6 +18,9 @@ def append(log, text):
     log.parent.mkdir(exist_ok=True)
     with log.open("a") as file:
         file.write(text)
+    owner = log.parent.parent.stat()  # The session may be another user.
+    for path in (log.parent, log):
+        os.chown(path, owner.st_uid, owner.st_gid)
 
 
 class Shell(Echo):

@@ -1,6 +1,8 @@
 """Where sessions are saved, so that any worker can carry them on."""
 
-from pydantic import NonNegativeInt, PositiveInt, SecretStr
+import re
+
+from pydantic import NonNegativeInt, PositiveInt, SecretStr, field_validator
 
 from threadfleet_core.settings.values import DAY, Duration, Group
 
@@ -18,3 +20,12 @@ class SnapshotSettings(Group):
     """How many turns `/acp undo` can go back."""
     keep_folders: Duration = DAY
     """How long a worker keeps the folder of a saved session that it is not running."""
+
+    @field_validator("url")
+    @classmethod
+    def _check_url(cls, url: SecretStr | None) -> SecretStr | None:
+        if url and not re.match(r"https?://[^:/@]+:[^/@]+@[^/@]+/[^/?]", url.get_secret_value()):
+            raise ValueError(
+                "write https://KEY:SECRET@HOST/BUCKET, with the secret percent-encoded"
+            )
+        return url

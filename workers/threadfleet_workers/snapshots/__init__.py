@@ -1,10 +1,8 @@
 """Saves a session's conversation and files, so that any worker can carry it on."""
 
 import asyncio
-from collections.abc import Coroutine
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, TypeVar
 
 from threadfleet_core.errors import Cause
 from threadfleet_core.events import Notice
@@ -30,7 +28,6 @@ from threadfleet_workers.workspaces.programs import Trouble
 
 __all__ = ["Snapshots", "export", "sweep_folders"]
 
-T = TypeVar("T")
 # Less than it takes for an actor to count as stuck.
 LEAVE_PATIENCE = 45
 _BEHIND = Notice(
@@ -82,7 +79,7 @@ class Snapshots:
             self._local.claim(self._line.lease.fence)
         self._uploader.begin(covering=latest.uncovered)
         self._is_fresh, self._may_begin_step = not is_current, is_behind and is_current
-        self._needs_scan = bool(self._session.project) or is_behind
+        self._needs_scan = bool(self._session.project) or self._line.lease.fence > 1
         self.is_open = True
 
     def opened(self) -> None:
@@ -108,8 +105,7 @@ class Snapshots:
     async def accompany(self, run: str) -> None:
         """Runs beside a turn of the agent's."""
         self._may_begin_step = True
-        with suppress(LeaseLost):  # The turn finds out by itself.
-            await self._line.lease.outrun_snapshot(run)
+        self._tasks.start(self._outrun(run))
         while True:
             await asyncio.sleep(self._settings.interval)
             if self._tools_seen != self._line.tool_events:
@@ -136,8 +132,10 @@ class Snapshots:
 
     async def undo(self) -> bool:
         """Put the workspace back to before the latest turn that changed it, if there is one."""
+        # It goes on if its caller is cancelled, and the next turn waits for it.
+        self._latest = undoing = self._tasks.start(self._undo())
         with failing_as(Cause.CHORE_FAILED):
-            return await self._to_the_end(self._undo())
+            return bool(await asyncio.shield(undoing))
 
     async def copy_to(self, session_id: str) -> None:
         """That session, which must be spawned within an hour, begins as this one is now."""
@@ -214,10 +212,9 @@ class Snapshots:
         self._may_begin_step &= undo.latest_step(after) == undo.latest_step(before)
         return after._replace(notes=self._capture.notes(blobs))
 
-    async def _to_the_end(self, work: Coroutine[Any, Any, T]) -> T:
-        """It goes on if its caller is cancelled, and the next turn waits for it."""
-        self._latest = task = self._tasks.start(work)
-        return await asyncio.shield(task)  # type: ignore[return-value]
+    async def _outrun(self, run: str) -> None:
+        with suppress(LeaseLost):  # The turn finds out by itself.
+            await self._line.lease.outrun_snapshot(run)
 
     async def _undo(self) -> bool:
         async with self._reading:

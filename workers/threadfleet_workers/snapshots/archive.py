@@ -12,8 +12,8 @@ from threadfleet_workers.workspaces.programs import Trouble
 
 # After this many changes or bytes the log starts anew, and blobs that nothing needs are dropped.
 _LONGEST_LOG, _MOST_ADDED = 50, 1 << 20
-# Blobs in one step: few enough not to hold up the queues, which share the connection.
-_BATCH = 16
+# Blobs in one step. To Redis, few enough not to hold up the queues or swell its buffers.
+_BATCH, _REDIS_BATCH = 16, 4
 
 
 class Full(Trouble):
@@ -30,9 +30,9 @@ class Head(Value):
     undoing: bool = False  # an undo is saved, and nobody has been told so yet
 
 
-def _batches(names: Iterable[str]) -> Iterator[list[str]]:
+def _batches(names: Iterable[str], size: int = _BATCH) -> Iterator[list[str]]:
     listed = list(names)
-    return (listed[at : at + _BATCH] for at in range(0, len(listed), _BATCH))
+    return (listed[at : at + size] for at in range(0, len(listed), size))
 
 
 class Archive:
@@ -104,9 +104,11 @@ class Archive:
     async def _send(self, lease: Lease, blobs: Blobs, head: Head, covers: str) -> None:
         heir = None if self._session == lease.session else self._session
         budget = self._settings.snapshots.redis_bytes
-        batches = [{name: blobs[name] for name in batch} for batch in _batches(blobs)]
+        bucket = bucket_of(self._settings)
+        size = _BATCH if bucket else _REDIS_BATCH
+        batches = [{name: blobs[name] for name in batch} for batch in _batches(blobs, size)]
         last = {}
-        if bucket := bucket_of(self._settings):
+        if bucket:
             if batches and not self._is_registered:  # first, so that a purge finds whatever we put
                 self._is_registered = await lease.save_snapshot(heir=heir, in_bucket=True)
             for batch in batches:

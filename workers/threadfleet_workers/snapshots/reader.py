@@ -39,7 +39,7 @@ def check_size(found: Found, most: int) -> None:
 class Reader:
     def __init__(self, folder: Folder, blank: Callable[[bytes], bytes]) -> None:
         self.folder, self._blank = folder, blank
-        self._seen: dict[str, tuple[tuple[int, ...], Entry]] = {}
+        self._seen: dict[str, tuple[tuple[int, int, int, int, int], Entry]] = {}
 
     def read(self, found: Found, before: Files, into: Blobs, *, trust_logs: bool = False) -> Files:
         """With `trust_logs`, a .jsonl file whose last piece is in place was only added to."""

@@ -1,6 +1,7 @@
 """Stores what was captured, behind the turns, and says when that fails."""
 
 import asyncio
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
@@ -11,9 +12,12 @@ from threadfleet_core.store.link import StoreRefused
 from threadfleet_core.store.scripts import LeaseLost
 from threadfleet_workers.snapshots.archive import Archive, Full, Head
 from threadfleet_workers.snapshots.local import LocalCopy
-from threadfleet_workers.snapshots.manifest import Blobs, Manifest
+from threadfleet_workers.snapshots.manifest import Blobs, Files, Manifest
 from threadfleet_workers.workspaces import Tell
 from threadfleet_workers.workspaces.programs import Trouble
+
+# Before work that found no room is offered again unchanged.
+_RETRY_PAUSE = 60
 
 
 class Uploader:
@@ -27,6 +31,8 @@ class Uploader:
         self._blobs: Blobs = {}
         self._covers = ""
         self._is_due = self._is_marked = False
+        self._refused: Files | None = None
+        self._retry_at = 0.0
         self._task: asyncio.Task[None] | None = None
 
     def begin(self, *, covering: str = "") -> None:
@@ -87,21 +93,26 @@ class Uploader:
         archive, manifest, blobs = self._archive, self.manifest, dict(self._blobs)
         covers = "" if "conversation" in self.troubles else self._covers
         head = Head(lacks_work="workspace" in self.troubles, undoing=self.undoing)
-        try:
-            await archive.save(self._lease, manifest, blobs, head, covers)
-        except Full:
-            await archive.tidy(self._lease)
-            try:
-                await archive.save(self._lease, manifest, blobs, head, covers)
-            except Full:  # The conversation alone may still fit.
-                await archive.tidy(self._lease)
-                smaller = archive.manifest._replace(home=manifest.home)
-                await archive.save(self._lease, smaller, blobs, Head(lacks_work=True), covers)
-                raise
+        if not await self._fits(manifest, blobs, head, covers):
+            smaller = archive.manifest._replace(home=manifest.home)
+            await archive.save(self._lease, smaller, blobs, Head(lacks_work=True), covers)
+            raise Full
         if self._covers == covers:
             self._covers = ""
         if self.manifest is manifest:
             self._blobs = {}
+
+    async def _fits(self, manifest: Manifest, blobs: Blobs, head: Head, covers: str) -> bool:
+        """Saves it if so. The second try has the room that outdated blobs took."""
+        if manifest.work is self._refused and time.monotonic() < self._retry_at:
+            return False
+        for _ in range(2):
+            with suppress(Full):
+                await self._archive.save(self._lease, manifest, blobs, head, covers)
+                return True
+            await self._archive.tidy(self._lease)
+        self._refused, self._retry_at = manifest.work, time.monotonic() + _RETRY_PAUSE
+        return False
 
     def _mark(self, *, unsaved: bool) -> None:
         if unsaved != self._is_marked:

@@ -119,7 +119,8 @@ class Workspace:
         record, checkout = Record.model_validate_json(portable), self._checkout
         branch = record.branch
         tips = await self._mirror.fetch(branch.fork_pull)
-        await self._mirror.recover(branch.start)
+        if branch.start not in tips.refs.values():
+            await self._mirror.recover(branch.start)
         await checkout.create(tips, branch, is_named=False)
         yield
         await checkout.refresh(tips, branch)
