@@ -1,7 +1,6 @@
 """A real S3 server on loopback: SeaweedFS."""
 
 import json
-import os
 import socket
 import subprocess
 import sys
@@ -12,7 +11,6 @@ from tests.support.waiting import until
 from threadfleet.local_redis import free_port
 from threadfleet_core import tools
 from threadfleet_core.errors import SetupError
-from threadfleet_workers.snapshots.bucket import Bucket
 
 KEY, SECRET = "tester", "a/secret+for-tests"
 
@@ -47,9 +45,7 @@ async def s3_server(folder):
         )
     try:
         await until(lambda: _listens(ports["s3.port"]), 30)
-        url = f"http://{KEY}:{quote(SECRET, safe='')}@127.0.0.1:{ports['s3.port']}/snapshots"
-        await Bucket(url, "probe").put("first", {"write": os.urandom(70_000)})  # waits for a volume
-        yield url
+        yield f"http://{KEY}:{quote(SECRET, safe='')}@127.0.0.1:{ports['s3.port']}/snapshots"
     finally:
         process.kill()
         process.wait()

@@ -27,6 +27,7 @@ async def test_a_bucket_carries_a_session_and_its_fork_until_each_is_purged(rig,
         await rig.move(snapshots={"url": url})
         session, fork = await rig.begin(), new_id("s")
         checksum = await rig.sh(session, f"{NOISE}; cksum noise")
+        await rig.saved(session)
         await rig.move(snapshots={"url": url})
         assert await rig.sh(session, "cksum noise") == checksum
         await rig.snapshots(session).copy_to(fork)
