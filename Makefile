@@ -3,7 +3,7 @@ BIN := .venv/bin
 PIN := uv pip compile --quiet --universal --python-version 3.11 --no-annotate \
 	--custom-compile-command 'make requirements' pyproject.toml
 
-.PHONY: dev test chaos lint docs requirements
+.PHONY: dev test test-slow chaos bench lint docs requirements
 
 # exec leaves no shell between make and the fleet, so a SIGTERM to make reaches it.
 dev: .venv/.with-local
@@ -12,6 +12,17 @@ dev: .venv/.with-local
 test: lint
 	$(BIN)/python -m tests.toolchain.prerequisites
 	$(BIN)/pytest --numprocesses 3
+
+# Every real agent on both backends, and the deployment: honcho, TLS, Valkey, wheel and promtool.
+SLOW ?= tests
+test-slow: .venv/.with-dev
+	$(BIN)/python -m tests.toolchain.prerequisites
+	$(BIN)/pytest --numprocesses 2 -m slow $(SLOW)
+
+BENCHMARKS ?= queue_core scaling sessions streaming growth workspace snapshots soak
+bench: .venv/.with-dev
+	$(BIN)/python -m tests.toolchain.prerequisites
+	set -e; for each in $(BENCHMARKS); do $(BIN)/python -m benchmarks.$$each; done
 
 chaos: .venv/.with-dev
 	$(BIN)/python -m tests.toolchain.prerequisites

@@ -24,9 +24,11 @@ T = TypeVar("T")
 
 def secret_values(settings: Settings, environment: Mapping[str, str]) -> Iterator[str]:
     yield from settings.tokens.values()
-    redis = urlsplit(settings.redis_url.get_secret_value())
-    yield from (redis.password or "", unquote(redis.password or ""))
-    yield from parse_qs(redis.query).get("password", ())
+    yield settings.web.token.get_secret_value() if settings.web.token else ""
+    for url in filter(None, (settings.redis_url, settings.snapshots.url)):
+        parts = urlsplit(url.get_secret_value())
+        yield from (parts.password or "", unquote(parts.password or ""))
+        yield from parse_qs(parts.query).get("password", ())
     for agent in settings.agents.values():
         for name in agent.login:
             yield from (environment.get(name, ""), agent.set_env.get(name, ""))

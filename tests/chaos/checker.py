@@ -15,6 +15,7 @@ from tests.support.puppet import mark_of
 COUNT = re.compile(r"count (t\d+\w*) (\d+)")
 ENDINGS = {"✓ Done": "done", "-# ■ ": "cancelled", "`ACP_": "failed"}
 WARNING = "before its latest work was saved"
+CANNOT_RESUME = "could not resume"
 PIECE = re.compile(r"\bt\d+\w*\.\d+|↻|" + "|".join([WARNING, *ENDINGS]))
 PERMANENT = re.compile(r"tf:(format|metrics|history:bytes|activations:count|watermark:.*)")
 
@@ -106,6 +107,8 @@ def _check_agent(thread, prompts, texts, received):
     if order != sorted(order):
         yield Violation("disordered", f"{thread}'s prompts reached its agent as {order}")
     yield from _check_memory(thread, prompts, texts, ours)
+    if CANNOT_RESUME in "".join(texts) and WARNING not in "".join(texts):
+        yield Violation("forgotten", f"{thread} could not resume a conversation that was saved")
     fresh_starts = sum("had saved nothing" in text for text in texts)
     if len({entry["session"] for entry in ours}) > 1 + fresh_starts:
         yield Violation("forgotten", f"{thread} was answered from a blank conversation")

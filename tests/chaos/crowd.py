@@ -6,7 +6,7 @@ import random
 from collections import Counter
 from contextlib import suppress
 
-from tests.chaos.checker import turns_shown
+from tests.chaos.checker import CANNOT_RESUME, turns_shown
 
 MOST_WAITING = 8
 
@@ -52,6 +52,8 @@ class Crowd:
         with suppress(TimeoutError):
             await self._wait(thread, 0, patience)
             while len(self.posted[thread]) < turns and not is_over():
+                if any(CANNOT_RESUME in text for text in self._discord.bot_texts(thread)[-3:]):
+                    break  # Its first turn died with its disk. Starting fresh is for a person.
                 self.say(thread, self._prompt())
                 if self._meddles and self._random.random() < 0.02:
                     self._discord.run_command(thread, "acp cancel")

@@ -19,7 +19,10 @@ end
 local function move_session(session, state)
   if session.state == state then return end
   assert(SESSION_MOVES[session.state][state], "session " .. session.state .. " -> " .. state)
-  note_session("session_" .. state, session, {was = session.state, run = session.run})
+  note_session("session_" .. state, session, {
+    was = session.state, run = session.run,
+    code = state == "error" and session.state == "creating" and session.last_error or nil,
+  })
   update_session(session, {state = state})
 end
 

@@ -10,9 +10,8 @@ from importlib.metadata import version
 from typing import Any
 
 import orjson
-from acp import PROTOCOL_VERSION, RequestError
-from acp.connection import Connection
 
+from threadfleet_core import lean
 from threadfleet_core.errors import AgentFailure, Cause
 from threadfleet_core.logs import log
 from threadfleet_core.records import Prompt
@@ -26,6 +25,12 @@ from threadfleet_workers.backends.acp_agent import (
 )
 from threadfleet_workers.backends.acp_json import mapping, member
 from threadfleet_workers.backends.interface import Agent, Backend, Health, Launch, Listener
+
+# The SDK's schema costs a second and 30 MB, and we read the frames ourselves.
+with lean.bare("acp"):
+    from acp.connection import Connection
+    from acp.exceptions import RequestError
+    from acp.meta import PROTOCOL_VERSION
 
 LONGEST_LINE = 64 << 20
 STDERR_KEPT = 2000

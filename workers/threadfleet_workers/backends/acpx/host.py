@@ -37,6 +37,7 @@ class Host:
             raise AgentFailure(Cause.BACKEND_MISSING, f"{'acpx' if node else 'Node'} is missing")
         process = await asyncio.create_subprocess_exec(
             node,
+            "--max-semi-space-size=1",  # saves 11 MB; a relay keeps little alive
             Path(__file__).with_name("host.mjs"),
             root,
             stdin=asyncio.subprocess.PIPE,
