@@ -3,7 +3,6 @@
 from collections.abc import AsyncIterator, Iterator
 from typing import Literal, NamedTuple
 
-from pydantic import ValidationError
 from redis.exceptions import ResponseError
 
 from threadfleet_core.keys import Key
@@ -50,7 +49,7 @@ async def check_fleet(
         try:
             async for finding in check:
                 yield finding
-        except (ResponseError, ValidationError, UnicodeDecodeError):
+        except (ResponseError, ValueError):
             fix = "Keep a copy with `threadfleet backup`, then restore an earlier one."
             yield Finding("problem", f"The records of {subject} are damaged. {fix}")
 
@@ -102,7 +101,7 @@ def _check_redis(report: str, *, has_password: bool, release: bool) -> Iterator[
 async def _check_format(store: Store) -> Finding | None:
     try:
         found = await store.scripts.command("GET", Key.FORMAT)
-    except (ResponseError, UnicodeDecodeError):
+    except ResponseError:
         found = "unknown"
     if found in (None, str(FORMAT)):
         return None

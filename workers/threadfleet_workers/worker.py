@@ -14,6 +14,7 @@ from threadfleet_core.store.presence import stay_present
 from threadfleet_core.store.scripts import LeaseLost
 from threadfleet_core.tasks import Tasks, alongside
 from threadfleet_core.upkeep import keep_up
+from threadfleet_workers import confinement
 from threadfleet_workers.activations import Activations
 from threadfleet_workers.backends.registry import Registry
 from threadfleet_workers.capacity import sized_to_memory
@@ -28,6 +29,7 @@ LEAVE_TIME = 0.3
 
 
 async def serve(settings: Settings, store: Store, stopping: asyncio.Event) -> None:
+    confinement.check(settings)
     context = Context(new_id("w"), sized_to_memory(settings), store, Registry(), environment())
     async with guarding(context.name), alongside(_pass_on(stopping, context.stopping)):
         try:

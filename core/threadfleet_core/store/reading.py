@@ -17,7 +17,8 @@ class _AnyFormat(Store):
 async def open_unchecked(settings: Settings) -> AsyncIterator[Store]:
     """Like `open_store`, but it neither checks the format nor records it."""
     url = settings.redis_url.get_secret_value()
-    store = _AnyFormat(connection_pool(url, decode_responses=True), settings)
+    pool = connection_pool(url, decode_responses=True, encoding_errors="surrogateescape")
+    store = _AnyFormat(pool, settings)
     try:
         await _greet(store, address(url))
         yield store
