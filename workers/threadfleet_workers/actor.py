@@ -72,7 +72,7 @@ class Actor:
                 return
             agent = self._keeper.agent
             work = await self.line.take_work(ready_at=self._keeper.ready_at, idle=True)
-            if work.run and work.prompt:
+            if work.run and work.prompt and (agent or work.prompt.chore):
                 await self._play(work.run, work.prompt, agent)
             elif self._is_over(work):
                 return
