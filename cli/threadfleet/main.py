@@ -42,8 +42,12 @@ def main() -> None:
 
 
 def _serve(name: str, module: str) -> None:
-    from threadfleet_core.service import run_service
-    from threadfleet_core.settings.load import load_settings
+    from threadfleet_core import lean
+
+    # If these are installed, redis and structlog load them: 15 MB in each process, for nothing.
+    with lean.without("cryptography", "rich"):
+        from threadfleet_core.service import run_service
+        from threadfleet_core.settings.load import load_settings
 
     settings = load_settings()
     run_service(name, import_module(module).serve, settings)

@@ -5,8 +5,8 @@ import pytest
 from threadfleet_core.checks import check_fleet
 from threadfleet_core.events import Done
 from threadfleet_core.settings.fleet import Settings
+from threadfleet_core.store import open_store
 from threadfleet_core.store.operations import Operations
-from threadfleet_core.store.reading import open_unchecked
 from threadfleet_workers.capacity import sized_to_memory
 
 
@@ -37,7 +37,7 @@ async def test_only_a_run_that_is_carried_on_has_a_sequel(bench, reason):
 async def test_damage_in_one_place_does_not_hide_the_other_findings(bench):
     await bench.on("SET", "workers", "not a sorted set")
     await bench.on("SADD", "bindings:discord:main", b"not text: \xff")
-    async with open_unchecked(bench.settings) as store:
+    async with open_store(bench.settings, any_format=True) as store:
         report = "\n".join([str(it) async for it in check_fleet(store, bench.settings)])
     assert "✗ The records of processes are damaged" in report
     assert "✗ The records of bindings are damaged" in report

@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import sys
 
+from tests.snapshots.s3_server import ensure_seaweedfs
 from threadfleet.install import ensure_redis, install
 from threadfleet_core.errors import SetupError
 from threadfleet_core.tools import AGENT_PACKAGES
@@ -35,5 +36,6 @@ if __name__ == "__main__":
         ensure_redis()
         install(list(AGENT_PACKAGES))
         ensure_chromium()
+        ensure_seaweedfs()
     except SetupError as error:
         sys.exit(str(error))

@@ -90,7 +90,7 @@ class Actor:
 
     async def _play(self, run: str, prompt: Prompt, agent: Agent | None) -> None:
         parts = self._context, self._session, self._keeper, self.line
-        performer: Performer = ChoreDoer(self._keeper, self.line)
+        performer: Performer = ChoreDoer(self._context, self._keeper, self.line)
         if not prompt.chore:
             assert agent, "a prompt is started only for an agent that is ready"
             performer = Briefed(*parts, agent)

@@ -85,8 +85,8 @@ class Briefed(_Interruptible):
 
 
 class ChoreDoer(_Interruptible):
-    def __init__(self, keeper: Keeper, line: Line) -> None:
-        self._context, self._keeper, self._line = keeper._context, keeper, line
+    def __init__(self, context: Context, keeper: Keeper, line: Line) -> None:
+        self._context, self._keeper, self._line = context, keeper, line
 
     async def run_turn(self, run: str, prompt: Prompt) -> Done:
         done = await self._unless_cancelled(self._do(prompt))

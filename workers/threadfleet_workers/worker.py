@@ -22,6 +22,7 @@ from threadfleet_workers.context import Context
 from threadfleet_workers.guard import guarding
 from threadfleet_workers.membership import Membership
 from threadfleet_workers.roster import Roster
+from threadfleet_workers.snapshots import sweep_folders
 
 # After the grace: time for cut turns to stop and be stored.
 HANDOVER_TIME = 2.8
@@ -63,6 +64,7 @@ class Worker:
             self._membership.keep(),
             self._activations.poll(),
             keep_up(store),
+            sweep_folders(context),
             context.tools.serve(context.settings, store),
         ):
             if count := context.settings.recovery.wake_at_start:

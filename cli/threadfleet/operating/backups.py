@@ -11,9 +11,8 @@ from threadfleet_core.checks import some_of
 from threadfleet_core.errors import SetupError
 from threadfleet_core.settings.fleet import Settings
 from threadfleet_core.settings.load import load_settings
-from threadfleet_core.store import archive
+from threadfleet_core.store import archive, open_store
 from threadfleet_core.store.backup import take_backup
-from threadfleet_core.store.reading import open_unchecked
 from threadfleet_core.store.restore import Restored, restore_backup
 
 file_argument = click.argument("file", type=click.Path(dir_okay=False, path_type=Path))
@@ -31,7 +30,7 @@ def backup(file: Path, in_one_step: bool) -> None:
 
 
 async def _take(settings: Settings, *, in_one_step: bool) -> archive.Archive:
-    async with open_unchecked(settings):  # It explains what is wrong with REDIS_URL.
+    async with open_store(settings, any_format=True):  # It explains what is wrong with REDIS_URL.
         copy = await take_backup(settings, in_one_step=in_one_step)
     if not copy.records:
         raise SetupError(
@@ -57,5 +56,5 @@ def restore(file: Path, replace: bool) -> None:
 
 
 async def _put_back(settings: Settings, copy: archive.Archive, *, replace: bool) -> Restored:
-    async with open_unchecked(settings) as store:
+    async with open_store(settings, any_format=True) as store:
         return await restore_backup(store, settings, copy, replace=replace)

@@ -12,7 +12,7 @@ from threadfleet_core.policy import Policy
 from threadfleet_core.service import require_tokens
 from threadfleet_core.settings.fleet import Settings
 from threadfleet_core.settings.load import environment
-from threadfleet_core.store.reading import open_unchecked
+from threadfleet_core.store import open_store
 from threadfleet_workers import confinement
 from threadfleet_workers.backends.registry import Registry
 
@@ -36,7 +36,7 @@ async def diagnose(settings: Settings, *, release: bool) -> AsyncIterator[Findin
 
 
 async def _check_store(settings: Settings, *, release: bool) -> AsyncIterator[Finding]:
-    async with open_unchecked(settings) as store:
+    async with open_store(settings, any_format=True) as store:
         async for finding in check_fleet(store, settings, release=release):
             yield finding
 

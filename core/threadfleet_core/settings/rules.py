@@ -54,7 +54,7 @@ class LimitSettings(Group):
     sessions_per_user: PositiveInt = 100
     """Open sessions for each person."""
     sessions_per_worker: PositiveInt = 40
-    """Agents that one worker keeps running."""
+    """Agents that one worker keeps running. Unless set, fewer if its memory limit is small."""
     queued_prompts: PositiveInt = 50
     """Prompts that may wait in one session."""
     turn_timeout: Limit = 2 * HOUR

@@ -1,8 +1,9 @@
 """The fleet's state in Redis. Each method is one script: atomic, and safe to repeat."""
 
 import asyncio
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
+from functools import partial
 from typing import NoReturn
 
 from redis.asyncio import ConnectionPool
@@ -59,21 +60,30 @@ class Store:
 
 
 @asynccontextmanager
-async def open_store(settings: Settings) -> AsyncIterator[Store]:
-    """Redis must answer now. If it goes away later, calls wait until it is back."""
+async def open_store(settings: Settings, *, any_format: bool = False) -> AsyncIterator[Store]:
+    """Redis must answer now. If it goes away later, calls wait until it is back.
+
+    With `any_format`, the format is neither checked nor recorded: the data may be damaged or newer.
+    """
     url = settings.redis_url.get_secret_value()
-    store = Store(connection_pool(url, decode_responses=True), settings)
+    store = Store(
+        connection_pool(url, decode_responses=True, encoding_errors="surrogateescape"), settings
+    )
     try:
-        await _greet(store, address(url))
+        await _greet(
+            store,
+            address(url),
+            partial(store.link.call, "PING") if any_format else store.check_format,
+        )
         yield store
     finally:
         await store.link.close()
 
 
-async def _greet(store: Store, place: str) -> None:
+async def _greet(store: Store, place: str, ask: Callable[[], Awaitable[None]]) -> None:
     while True:
         try:
-            return await asyncio.wait_for(store.check_format(), START_PATIENCE)
+            return await asyncio.wait_for(ask(), START_PATIENCE)
         except (TimeoutError, ResponseError, StoreRefused) as error:
             if not isinstance(store.link.problem, BusyLoadingError):  # then it is on its way
                 raise _unusable(place, store.link.problem or error) from None
