@@ -95,7 +95,7 @@ def cpu_seconds(fleet):
 
 
 def megabytes(fleet):
-    return round(sum(process.memory_full_info().pss for process in processes(fleet)) / 1e6, 1)
+    return round(sum(process.memory_info().rss for process in processes(fleet)) / 1e6, 1)
 
 
 def table(title, rows):

@@ -38,7 +38,7 @@ async def main():
                 {
                     "Minute": share * MINUTES,
                     "Turns": turns[0],
-                    "PSS, MB": megabytes(fleet),
+                    "Resident, MB": megabytes(fleet),
                     "Redis data, MB": redis,
                 }
             )
