@@ -3,6 +3,8 @@
 import asyncio
 from functools import partial
 
+import aiohttp
+
 from benchmarks.rig import (
     add_session,
     cpu_seconds,
@@ -14,8 +16,10 @@ from benchmarks.rig import (
     warm_turn,
 )
 from tests.support.waiting import until
+from threadfleet.local_redis import free_port
 
 IDLE_SECONDS = 10
+PORT, TOKEN = free_port(), "a-token-for-this-benchmark-only"
 
 
 async def add_idle_sessions(fleet, count):
@@ -58,12 +62,45 @@ async def interactions(fleet, thread):
         "`/acp model`": command("acp model", value="model-3"),
         "`/session idle`": command("session idle", duration="1d"),
         "`/acp doctor`": command("acp doctor"),
+        "`/acp steer`": command("acp steer", instruction="say hi"),
+        "`/focus`": command("focus", session=fleet.session_of(thread)),
+        "`/reset`": command("reset"),
         "Autocomplete, empty": complete("focus", "session"),
         "Autocomplete, a prefix": complete("focus", "session", "label 1"),
         "`/acp spawn`": command("acp spawn", thread="off", mode="oneshot", task="say hi"),
     }
     for name, action in actions.items():
         timings[name] = await milliseconds(action, 5 if "spawn" in name or "doctor" in name else 21)
+    return timings
+
+
+async def operating(fleet, session):
+    async def succeed(*arguments):
+        result = await fleet.cli(*arguments)
+        assert result.returncode == 0, result.stdout + result.stderr
+
+    async def fetch(path):
+        url, headers = f"http://127.0.0.1:{PORT}{path}", {"Authorization": f"Bearer {TOKEN}"}
+        async with aiohttp.request("GET", url, headers=headers, raise_for_status=True) as response:
+            await response.read()
+
+    await fleet.start("web", port=PORT, web={"token": TOKEN})
+    timings = {}
+    for path in ("/readyz", "/metrics", "/api/fleet", "/api/sessions", "/api/sessions/ID"):
+        timings[f"`{path}`"] = await milliseconds(partial(fetch, path.replace("ID", session)), 21)
+    for line in (
+        "sessions",
+        "show ID",
+        "workers",
+        "stale",
+        "stuck",
+        "doctor --release",
+        "backup FILE",
+    ):
+        arguments = line.replace("ID", session).split()
+        timings[f"`threadfleet {line}`"] = round(
+            await milliseconds(partial(succeed, *arguments), 1)
+        )
     return timings
 
 
@@ -90,7 +127,8 @@ async def measure(count):
         await fleet.command(thread, "acp spawn")
         await warm_turn(fleet, thread)
         row["Warm turn"] = await milliseconds(partial(warm_turn, fleet, thread), 51)
-        return row | await interactions(fleet, thread)
+        row |= await interactions(fleet, thread)
+        return row | await operating(fleet, fleet.session_of(thread))
 
 
 async def main():

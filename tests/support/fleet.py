@@ -17,7 +17,12 @@ from threadfleet_playground.discord import FakeDiscord
 from threadfleet_workers.processes import MARK
 
 PUPPET = Path(__file__).with_name("puppet.py")
-READY = {"gateway": "gateway_ready", "worker": "worker_joined", "projector": "projector_started"}
+READY = {
+    "gateway": "gateway_ready",
+    "worker": "worker_joined",
+    "projector": "projector_started",
+    "web": "web_started",
+}
 PATIENCE = 30
 
 
@@ -127,7 +132,7 @@ class Fleet:
     async def start(self, *names, **settings):
         """Start these processes, or one of each, and wait until they are ready."""
         self.configure(**settings)
-        names = names or tuple(READY)
+        names = names or ("gateway", "worker", "projector")
         before = {name: self._times_ready(name) for name in names}
         for name in names:
             self.launch(name)
