@@ -4,7 +4,7 @@ from threadfleet_core.buttons import Button
 from threadfleet_gateway import approvals
 from threadfleet_gateway.calls import Call, Interaction, answered
 from threadfleet_gateway.commands.history import reopen_here
-from threadfleet_gateway.commands.review import ask_for
+from threadfleet_gateway.commands.review import acknowledge, ask_for
 from threadfleet_gateway.digests import prime
 
 
@@ -26,7 +26,8 @@ async def _control(call: Call, button: Button) -> str | None:
             session = await call.session(button.session)
             await store.runs.cancel(call.idem, session.id, by=by, run=button.subject)
         case "diff" | "pr":
-            return await ask_for(call, button.action, session=button.session)
+            if ahead := await ask_for(call, button.action, session=button.session):
+                return acknowledge(ahead)
         case "continue":
             call.policy.check_dispatch()
             await call.session(button.session)

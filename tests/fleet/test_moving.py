@@ -65,9 +65,12 @@ async def test_undo_fork_and_reopen(fleet):
     for part in ("recalled: tool write; sh echo one", "model=model-7", "exit 0: one"):
         assert part in forked
 
+    session = fleet.session_of(thread)
     await fleet.command(thread, "acp close")
     await until(lambda: len(fleet.logged("lease_ended")) == 1)
     await replace_machine(fleet)
+    assert (await fleet.cli("export", session, "desk")).returncode == 0
+    assert (fleet.folder / "desk" / "file").read_text() == "one\n"
     await fleet.press(thread, "Reopen")
     await fleet.sees(thread, "is here", 2)
     reopened = await fleet.turn(thread, "recall; sh cat file")

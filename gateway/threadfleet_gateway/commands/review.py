@@ -6,13 +6,14 @@ from threadfleet_gateway.calls import Call, answered
 from threadfleet_gateway.commands.pickers import picks_session
 
 
-async def ask_for(call: Call, chore: Chore, *, session: str, argument: str = "") -> str:
+async def ask_for(call: Call, chore: Chore, *, session: str, argument: str = "") -> int:
+    """Returns how many runs come before it."""
     call.policy.check_enabled()
     found = await call.session(session)
     if not found.project:
         raise Refusal("That session has no project, so it has no branch to work with.")
     request = call.request(argument.strip(), chore=chore)
-    return acknowledge(await call.store.runs.ask(call.idem, found.id, request))
+    return await call.store.runs.ask(call.idem, found.id, request)
 
 
 def acknowledge(ahead: int) -> str:
@@ -27,7 +28,7 @@ async def diff(call: Call, session: str = "") -> str:
     Args:
         session: Its id or label, if it is not the one bound here
     """
-    return await ask_for(call, "diff", session=session)
+    return acknowledge(await ask_for(call, "diff", session=session))
 
 
 @picks_session
@@ -39,7 +40,7 @@ async def pr(call: Call, title: str = "", session: str = "") -> str:
         title: For the commit and the pull request
         session: Its id or label, if it is not the one bound here
     """
-    return await ask_for(call, "pr", session=session, argument=title)
+    return acknowledge(await ask_for(call, "pr", session=session, argument=title))
 
 
 @picks_session
@@ -51,4 +52,4 @@ async def sync(call: Call, session: str = "") -> str:
         session: Its id or label, if it is not the one bound here
     """
     call.policy.check_dispatch()
-    return await ask_for(call, "sync", session=session)
+    return acknowledge(await ask_for(call, "sync", session=session))
