@@ -58,23 +58,19 @@ async def kill_the_worker_in_a_turn(fleet, crowd):
 
 
 async def wake_a_projector_that_was_replaced(fleet, crowd):
-    hang = fleet.discord.faults.inject("hang_after", "create_message", text="t1.1")
-    thread = crowd.open_thread("count t1 1 0; await go; count t1b 3 0; await on; count t1c 3 0")
+    discord = fleet.discord
+    hang = discord.faults.inject("hang_after", "create_message", text="t1.1")
+    thread = crowd.open_thread("count t1 1 0")
     await until(lambda: hang.hits)
     fleet.send_signal("projector", signal.SIGSTOP)
-    fleet.switch("go")
+    crowd.say(thread, "count t2 3 0")
     await fleet.start("projector.2")
-    await fleet.sees(thread, "t1b.3")
+    await fleet.sees(thread, "✓ Done", 2)
     await fleet.stop("projector.2")
-    fleet.discord.faults.clear()
-    ledger = f"tf:session:{fleet.session_of(thread)}:delivery"
-    before = fleet.redis.client.hget(ledger, "folded")
+    discord.rules.nonce_window_s = 0  # as if it had been frozen for minutes
+    discord.faults.clear()
     fleet.send_signal("projector", signal.SIGCONT)
-    await until(
-        lambda: fleet.logged("claim_lost") or fleet.redis.client.hget(ledger, "folded") != before
-    )
-    fleet.switch("on")
-    await fleet.sees(thread, "✓ Done")
+    await until(lambda: fleet.logged("claim_lost") or fleet.text(thread).count("t2.1") > 1)
 
 
 @pytest.mark.parametrize("is_cut_out", [False, True], ids=["whole", "cut"])
@@ -83,7 +79,7 @@ async def wake_a_projector_that_was_replaced(fleet, crowd):
     [
         ("nonce", lose_a_reply_from_discord, "doubled"),
         ("started_marker", kill_the_worker_in_a_turn, "replayed"),
-        ("fence", wake_a_projector_that_was_replaced, "lost"),
+        ("fence", wake_a_projector_that_was_replaced, "doubled"),
     ],
 )
 async def test_the_checker_notices_a_missing_safeguard(
