@@ -220,6 +220,7 @@ class Done(Payload):
     cancel_reason: CancelReason | None = None
     by: str = ""
     usage: Usage | None = None
+    unsent: bool = False  # it was cancelled before its prompt had gone to the agent
     changes: Changes | None = None  # set when the turn changed the workspace
 
 

@@ -16,8 +16,9 @@ from threadfleet_core.settings.fleet import Settings
 from threadfleet_core.settings.places import ChannelSettings, Verbosity
 from threadfleet_core.shell import matching_rule
 
+EFFORT_OPTIONS = ("thought_level", "effort", "reasoning_effort")
 # Options that cannot change how often an agent asks.
-_HARMLESS_OPTIONS = ("model", "thought_level", "effort", "reasoning_effort")
+_HARMLESS_OPTIONS = ("model", *EFFORT_OPTIONS)
 _READING_TOOLS = ("read", "search")
 
 
@@ -53,6 +54,11 @@ class Policy:
     def is_admin(self, person: Person) -> bool:
         access = self._settings.access
         return _is_listed(person, access.admins, access.admin_roles)
+
+    @property
+    def has_role_rules(self) -> bool:
+        access, projects = self._settings.access, self._settings.projects.values()
+        return bool(access.roles or access.admin_roles or any(each.roles for each in projects))
 
     def may_use(self, person: Person) -> bool:
         access = self._settings.access

@@ -97,6 +97,7 @@ _GEMINI_SETTINGS = {
 
 _GEMINI: dict[str, object] = {
     "title": "Gemini CLI",
+    "forks": False,
     # It has no ACP config options, so the mode is a flag and the model a variable.
     "command": ["gemini", "--acp", "--approval-mode", "default"],
     "login": ["GEMINI_API_KEY"],
@@ -122,6 +123,8 @@ _OPENCODE_CONFIG = _OPENCODE_ASKS | {
 
 _OPENCODE: dict[str, object] = {
     "title": "OpenCode",
+    "forks": False,
+    "cost_survives_restart": True,
     "command": ["opencode", "acp"],
     "login": [
         "ANTHROPIC_API_KEY",

@@ -35,6 +35,7 @@ async def _control(call: Call, button: Button) -> str | None:
                 call.idem, button.session, button.subject, requester=by, origin=call.here
             )
         case "fresh":
+            call.policy.check_dispatch()
             session = await call.managed_session(button.session)
             await store.sessions.reset(call.idem, session.id, by=by, if_failed=True)
             await prime(call, session)

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Coroutine
+from contextlib import suppress
 from typing import Any, TypeVar
 
 import aiohttp
@@ -49,6 +50,14 @@ class Desk(discord.Client):
             frozenset(str(role.id) for role in roles),
             owns_bot=any(owner.id == user.id and _has_joined(owner) for owner in owners),
         )
+
+    async def author_of(self, message: discord.Message) -> Person:
+        """A message from history comes without its author's roles."""
+        author = message.author
+        if message.guild and isinstance(author, discord.User) and self.policy.has_role_rules:
+            with suppress(discord.NotFound):
+                author = await self.in_time(message.guild.fetch_member(author.id))
+        return self.person(author)
 
     async def in_time(self, request: Coroutine[Any, Any, T]) -> T:
         """discord.py has no timeout, and a request that hangs holds up the rest of its route."""

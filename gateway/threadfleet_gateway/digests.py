@@ -21,33 +21,37 @@ _INTRODUCTION = (
 
 
 async def prime(call: Call, session: Session) -> None:
-    async def newest_first() -> list[discord.Message]:
-        place = call.desk.get_partial_messageable(
-            int(call.here.id), guild_id=call.interaction.guild_id
-        )
-        return [message async for message in place.history(limit=MESSAGES)]
-
     try:
-        messages = await call.desk.in_time(newest_first())
+        digest = _digest(await _heard(call, session))
     except DISCORD_TROUBLE as error:
         raise Refusal(
             "The conversation is fresh, but the thread could not be read to prime it."
         ) from error
-    if digest := _digest(each for each in messages if _was_heard(call, session, each)):
+    if digest:
         request = call.request(f"{_INTRODUCTION}\n\n{digest}", bare=True)
         await call.store.runs.ask(f"{call.idem}:digest", session.id, request)
 
 
-def _was_heard(call: Call, session: Session, message: discord.Message) -> bool:
-    """The words of someone without access must not reach the agent this way either."""
-    if message.author == call.desk.user:
-        return not message.content.startswith("⚠")
-    if not is_from_person(message) or (is_aside(message) and not mentions_bot(message)):
-        return False
-    person = call.desk.person(message.author)
-    return person.id in (session.owner, call.person.id) or (
-        call.policy.may_use(person) and session.project not in call.policy.barred_projects(person)
-    )
+async def _heard(call: Call, session: Session) -> list[discord.Message]:
+    """Newest first. The words of someone without access must not reach the agent this way."""
+    desk, policy = call.desk, call.policy
+
+    async def history() -> list[discord.Message]:
+        place = desk.get_partial_messageable(int(call.here.id), guild_id=call.interaction.guild_id)
+        return [message async for message in place.history(limit=MESSAGES)]
+
+    heard, has_access = [], dict[int, bool]()
+    for message in await desk.in_time(history()):
+        is_ours = message.author == desk.user or message.application_id == desk.application_id
+        if is_ours and not message.content.startswith("⚠"):
+            heard.append(message)
+        elif is_from_person(message) and (mentions_bot(message) or not is_aside(message)):
+            if message.author.id not in has_access:
+                person = await desk.author_of(message)
+                is_barred = session.project in policy.barred_projects(person)
+                has_access[message.author.id] = policy.may_use(person) and not is_barred
+            heard += [message] * has_access[message.author.id]
+    return heard
 
 
 def _digest(newest_first: Iterable[discord.Message]) -> str:

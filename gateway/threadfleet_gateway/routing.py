@@ -38,7 +38,7 @@ class Router:
         is_mention = mentions_bot(message)
         if is_aside(message) and not is_mention:
             return
-        person = await self._person(message)
+        person = await desk.author_of(message)
         origin = desk.conversation(message.channel.id)
         prompt, barred = read_prompt(message, origin), desk.policy.barred_projects(person)
         request = Request(prompt, person.id, origin, str(message.id), barred)
@@ -118,19 +118,6 @@ class Router:
         except Refusal as reason:
             return str(reason)
         return None
-
-    async def _person(self, message: discord.Message) -> Person:
-        """A message from history comes without its author's roles."""
-        desk, author = self._desk, message.author
-        access = desk.settings.access
-        if (
-            message.guild
-            and isinstance(author, discord.User)
-            and (access.roles or access.admin_roles)
-        ):
-            with suppress(discord.NotFound):
-                author = await desk.in_time(message.guild.fetch_member(author.id))
-        return desk.person(author)
 
     def _should_tell(self, outsider: Person) -> bool:
         now = time.monotonic()

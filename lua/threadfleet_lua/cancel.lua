@@ -13,7 +13,7 @@ return once(function()
       request_cancel(session, "requested", args.by)
     else
       end_run(session, run, cancelled("requested", args.by))
-      conclude(session, "cancelled")
+      conclude(session, run)
     end
     return {run = run.id, was_running = was_running}
   end)

@@ -13,6 +13,6 @@ return with_lease(function(session, lease)
   end
   update_session(session, {last_error = ending.code})
   move_session(session, "error")
-  if run and run.state == "failed" then conclude(session, "failed") end
+  if run and run.state == "failed" then conclude(session, run) end
   return {}
 end)

@@ -1,3 +1,3 @@
 -- args: session
--- Returns: head?, fence?, uncovered?
+-- Returns: head?, fence?, uncovered?, outrun_at?
 return read_hash(key.snapshot(args.session)) or {}

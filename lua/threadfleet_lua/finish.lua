@@ -1,15 +1,16 @@
 -- Stores a run's last output and its ending. A handover puts a run that continues it first in line.
--- args: session, token, batch, run, events, usage?, words?, and one of done, error or cut
+-- args: session, token, batch, run, events, usage?, words?, unsent?, and one of done, error or cut
 --   `cut`: why it was cancelled, unless the session knows better.
 -- include: output
 return with_lease(function(session, lease)
-  store_output(session, lease)
-  if session.run ~= args.run then return {} end
-  local run = running_run(session)
-  if args.usage then
-    update_session(session, {usage = args.usage})
+  local run = read_hash(key.run(args.run))
+  -- It has cost this even if a close or a reset has already ended it.
+  if run and args.usage and not is_repeat(lease) then
     record_spending(session, run.requester, cjson.decode(args.usage))
   end
+  store_output(session, lease)
+  if session.run ~= args.run then return {} end
+  update_session(session, {usage = args.usage})
   local ending
   if args.done then
     ending = {state = "completed", type = "done", data = args.done}
@@ -19,10 +20,10 @@ return with_lease(function(session, lease)
   else
     local reason = session.cancel_reason or args.cut
     ending = cancelled(reason, session.cancel_by)
-    if reason == "handover" then continue_first(session, run) end
+    if reason == "handover" then continue_first(session, run, args.unsent) end
   end
   end_run(session, run, ending)
   promote_steers(session)
-  conclude(session, ending.state, args.words)
+  conclude(session, run, args.words)
   return {}
 end)

@@ -7,11 +7,11 @@ return once(function()
   return with_open_session(function(session)
     local refusal = refuse_prompt(session, request)
     if refusal then return refusal end
-    if session.run then
+    if can_steer(session) then
       steer(session, request)
     else
       enqueue(session, "inbox", request)
     end
-    return {was_running = session.run ~= nil}
+    return {was_running = can_steer(session)}
   end)
 end)

@@ -29,7 +29,7 @@ return once(function()
   local refusal = refuse_prompt(session, request)
   if refusal then return refusal end
   local run
-  if config.steer_when_busy and session.run and not args.has_uploads then
+  if config.steer_when_busy and can_steer(session) and not args.has_uploads then
     steer(session, request)
   else
     run = enqueue(session, "inbox", request)

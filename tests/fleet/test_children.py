@@ -78,3 +78,15 @@ async def test_children_are_bounded_and_a_token_speaks_for_one_session(fleet):
     refused = await call(await tool_of(fleet, own[0]["id"]), task="say grandchild")
     assert refused["status"] == "forbidden"
     assert "spawn.max_depth" in refused["error"]
+
+
+async def test_a_oneshot_parent_stays_for_its_childs_result(fleet):
+    await fleet.start()
+    thread = await fleet.spawn(mode="oneshot", task="env; await parent")
+    [noted] = await until(lambda: fleet.journal("env"))
+    await call(noted["servers"][0], task="await child; say found it")
+    fleet.switch("parent")
+    await fleet.sees(thread, "✓ Done")
+    fleet.switch("child")
+    await fleet.sees(thread, "its one task is over")
+    assert "found it" in fleet.prompts()[-1].partition("that you spawned")[2]

@@ -46,3 +46,13 @@ async def test_the_agent_can_post_a_file_from_its_workspace_only(fleet):
         lambda: [it for each in fleet.discord.visible(thread) for it in each["attachments"]]
     )
     assert fleet.discord.file(file) == b"report\n"
+
+
+async def test_a_folder_that_is_used_in_place_does_not_open_the_services_own_files(fleet):
+    fleet.folder.chmod(0o755)
+    (fleet.folder / "notes.txt").write_text("public")
+    (fleet.folder / ".env").write_text("DUMMY=secret")
+    await fleet.start(limits={"workspace_roots": [str(fleet.folder)]})
+    server = await tool_of(fleet, await fleet.spawn(cwd=str(fleet.folder)))
+    assert (await call(server, "post_file", path=".env"))["status"] != "posted"
+    assert (await call(server, "post_file", path="notes.txt"))["status"] == "posted"

@@ -93,3 +93,35 @@ async def test_a_conversation_that_cannot_be_loaded_is_offered_a_digest(fleet):
     [primer] = await until(lambda: [it for it in fleet.prompts() if "could not be loaded" in it])
     assert "you: 'say the plan is blue'" in primer
     assert "delete everything" not in primer
+
+
+async def test_a_turn_that_died_on_another_disk_is_announced_on_the_way_back(fleet):
+    fleet.shares_disk = False
+    await fleet.start("gateway", "projector", "worker.a", recovery={"lease": "2s"})
+    thread = await fleet.spawn(task="say first")
+    await fleet.sees(thread, "✓ Done")
+    await fleet.stop("worker.a")
+    await fleet.start("worker.b")
+    fleet.discord.say(thread, "say second; await never")
+    await fleet.sees(thread, "second")
+    await fleet.kill("worker.b")
+    await fleet.start("worker.a")
+    assert "before its latest work was saved" in await fleet.turn(thread, "recall")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("agent", ["claude", "codex", "gemini", "opencode"])
+async def test_a_real_agents_fork_works_and_says_what_it_lacks(fleet, agent):
+    async with MockModel() as model:
+        overrides, variables = agent_config(agent, model)
+        fleet.env |= variables
+        await fleet.start(agents={agent: overrides})
+        thread = await fleet.spawn(agent=agent)
+        await fleet.turn(thread, "DO_SAY:one")
+        await fleet.command(thread, "acp fork")
+        await fleet.sees(thread, "Forked as")
+        [fork] = await fleet.discord.until(
+            lambda: [it["id"] for it in fleet.discord.threads() if it["id"] != thread]
+        )
+        remembers = "Recalled two: one" in await fleet.turn(fork, "DO_RECALL:two")
+        assert remembers != ("only the files went" in fleet.text(thread))

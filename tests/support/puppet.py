@@ -138,7 +138,7 @@ class Puppet:
         self.mark = mark_of(text)
         known = {
             "remembers": list(map(mark_of, self.earlier[-100:])),
-            "files": [it.name for it in Path().iterdir()][:100],
+            "files": [it.name for it in Path().glob("*")][:100],
         }
         note(
             "prompt",

@@ -41,7 +41,7 @@ class Actor:
     async def run(self) -> None:
         session = self._session
         bind_contextvars(session=session.id, backend=session.backend, thread=session.conversation)
-        caller = Caller(session.id, self._keeper.cell.work, session.cwd, self.line.emit)
+        caller = Caller(session.id, self._keeper.cell, session.cwd, self.line.emit)
         try:
             with self._context.tools.admitting(caller) as self._keeper.tool_server:
                 async with alongside(self.line.outlet.pump()):

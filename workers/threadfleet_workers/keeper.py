@@ -11,6 +11,7 @@ from psutil import Process
 from threadfleet_core.errors import AgentFailure, Cause, Refusal
 from threadfleet_core.events import Notice
 from threadfleet_core.logs import log
+from threadfleet_core.policy import EFFORT_OPTIONS
 from threadfleet_core.records import Offer, Session
 from threadfleet_core.store.leases import Lease
 from threadfleet_core.tasks import backoff
@@ -155,6 +156,8 @@ class Keeper:
         # The model goes first, since it decides which values the other options have.
         for key, value in sorted(options.items(), key=lambda option: option[0] != "model"):
             current = next((offer.current for offer in agent.offers if offer.key == key), None)
+            if current is None and key in EFFORT_OPTIONS:
+                continue  # Not every model has one, and no choice could clear it.
             if self._applied.get(key) != value or current != value:
                 try:
                     await agent.set_option(key, value)

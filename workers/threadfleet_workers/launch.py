@@ -59,6 +59,7 @@ def prepare_launch(context: Context, session: Session, cell: Cell) -> Launch:
         cwd=cwd,
         env=env,
         resume=session.agent_session if session.progress else None,
+        earlier_cost=session.total_cost if session.progress and agent.cost_survives_restart else 0,
         mcp_servers=tuple(_describe(context, *each, env["PATH"]) for each in servers.items()),
         meta=session_meta(foreign_code=cell.holds_foreign_code),
     )

@@ -14,7 +14,7 @@ from threadfleet_workers.keeper import Keeper
 from threadfleet_workers.line import Line
 
 T = TypeVar("T")
-CANCELLED = Done(stop_reason="cancelled")
+CANCELLED = Done(stop_reason="cancelled", unsent=True)
 UNDONE = Prompt(
     text="The person has undone the file changes of your latest turn that made any. The files are "
     "as they were before it. Do not make them again unasked. Acknowledge in one sentence."
@@ -85,16 +85,24 @@ class Briefed(_Interruptible):
 
 
 class ChoreDoer(_Interruptible):
+    _is_undo = False
+
     def __init__(self, context: Context, keeper: Keeper, line: Line) -> None:
         self._context, self._keeper, self._line = context, keeper, line
 
     async def run_turn(self, run: str, prompt: Prompt) -> Done:
+        self._is_undo = prompt.chore == "undo"
         done = await self._unless_cancelled(self._do(prompt))
         if done.cancelled():
             return CANCELLED
         if follow_up := done.result():
             await self._line.lease.follow_up(run, follow_up)
         return Done()
+
+    async def cancel(self, run: str, reason: str) -> None:
+        """An undo goes through once begun, so it must be allowed to say so."""
+        if not (self._is_undo and reason == "requested"):
+            await super().cancel(run, reason)
 
     async def steer(self, run: str, prompt: Prompt) -> bool:
         return False

@@ -163,7 +163,7 @@ class Turn:
         if done.stop_reason == "cancelled":
             ending = self._interrupted or await self._handover() or _cancelled("agent")
             return (
-                ending.model_copy(update={"usage": done.usage})
+                ending.model_copy(update={"usage": done.usage, "unsent": done.unsent})
                 if isinstance(ending, Done)
                 else ending
             )

@@ -38,6 +38,10 @@ class AgentSettings(Group):
     """Who answers the agent's permission requests: a person, or this rule."""
     open_modes: Names = ()
     """Modes besides the configured one that ask at least as often. Only admins choose others."""
+    forks: bool = True
+    """Whether its conversation resumes in another folder. If not, a fork gets only the files."""
+    cost_survives_restart: bool = False
+    """Whether the running cost that it reports after a resume includes the turns before."""
     may_spawn: bool = True
     """Whether this agent may start others."""
     state: Names = ()

@@ -92,15 +92,21 @@ def _type(field: FieldInfo) -> str:
         return "duration"
     if parse_limit in parsers:
         return "limit"
-    if get_origin(annotation) is Literal:
-        return ", ".join(f"`{choice}`" for choice in get_args(annotation))
+    for each in (annotation, *get_args(annotation)):
+        if get_origin(each) is Literal:
+            return ", ".join(f"`{choice}`" for choice in get_args(each))
     if schema.is_list(annotation):
         return "ids" if Id in get_args(annotation) else "list"
     if schema.is_table(annotation):
         return "table"
     while inner := get_args(annotation):  # Unwraps `X | None` and `Annotated[X, ...]`.
         annotation = inner[0]
-    names: dict[object, str] = {bool: "true or false", int: "number", SecretStr: "secret"}
+    names: dict[object, str] = {
+        bool: "true or false",
+        int: "number",
+        float: "number",
+        SecretStr: "secret",
+    }
     return names.get(annotation, "text")
 
 

@@ -118,7 +118,7 @@ class Lease:
         if isinstance(ending, Error):
             how = {"error": ending.to_json()}
         elif ending.stop_reason == "cancelled":
-            how = {"cut": ending.cancel_reason or "agent"}
+            how = {"cut": ending.cancel_reason or "agent", "unsent": ending.unsent}
         else:
             how = {"done": ending.to_json()}
         if isinstance(ending, Done) and ending.usage:

@@ -12,6 +12,7 @@ class Latest(NamedTuple):
     head: str  # empty if nothing has been saved
     fence: int  # of the lease that saved it; 0 if another session did
     uncovered: str  # the latest run that the thread has shown, if the snapshot is from before it
+    outrun_at: int  # the fence under which that run began
 
 
 class SavedSnapshots:
@@ -20,7 +21,8 @@ class SavedSnapshots:
 
     async def latest(self, session: str) -> Latest:
         found = await self._scripts.run("find_snapshot", session=session)
-        return Latest(found.get("head", ""), int(found.get("fence", 0)), found.get("uncovered", ""))
+        fence, outrun_at = (int(found.get(name, 0)) for name in ("fence", "outrun_at"))
+        return Latest(found.get("head", ""), fence, found.get("uncovered", ""), outrun_at)
 
     async def blobs(self, session: str, names: Sequence[str]) -> list[bytes | None]:
         found = await self._scripts.command("HMGET", Key.BLOBS, session, then=names)

@@ -19,9 +19,18 @@ local function close_session(session, reason, by)
   poke(session)
 end
 
--- What follows a run's ending, unless another run is about to carry its work on.
-local function conclude(session, state, words)
-  if call("EXISTS", key.urgent(session.id)) == 1 then return end
+local function awaits_children(session)
+  for _, id in ipairs(call("SMEMBERS", key.children(session.id))) do
+    if call("HEXISTS", key.session(id), "reported") == 0 then return true end
+  end
+  return session.last_report and call("HGET", key.run(session.last_report), "state") == "queued"
+end
+
+-- What follows a run's ending, unless it was a chore or another run is to carry its work on.
+local function conclude(session, run, words)
+  local state = run.state
+  if run.chore or call("EXISTS", key.urgent(session.id)) == 1 then return end
+  if state == "completed" and awaits_children(session) then return end
   report_to_parent(session, state, words)
   if session.mode == "oneshot" then
     close_session(session, state == "failed" and "failed" or "finished")
@@ -30,5 +39,5 @@ end
 
 local function withdraw_run(session, run, by)
   end_run(session, run, cancelled("withdrawn", by))
-  if not session.run and count_queued(session) == 0 then conclude(session, "cancelled") end
+  if not session.run and count_queued(session) == 0 then conclude(session, run) end
 end

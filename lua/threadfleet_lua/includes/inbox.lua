@@ -2,6 +2,8 @@
 
 -- A run's entry stays in its stream until the run ends. `urgent` is served before `inbox`.
 local LANES = {"urgent", "inbox"}
+-- These never lead to a turn of the agent's.
+local FREE_CHORES = {diff = true, pr = true, fork = true}
 
 local function count_queued(session)
   local entries = call("XLEN", key.urgent(session.id)) + call("XLEN", key.inbox(session.id))
@@ -35,7 +37,7 @@ local function refuse_prompt(session, request)
   if count_queued(session) + call("XLEN", key.steers(session.id)) >= config.queued_prompts then
     return refuse("queued_prompts", {limit = config.queued_prompts})
   end
-  if not request.chore then return refuse_spender(request.requester) end
+  if not FREE_CHORES[request.chore] then return refuse_spender(request.requester) end
 end
 
 -- `request` has a prompt and a requester, and may have an origin, a message and a chore.
@@ -57,6 +59,11 @@ local function enqueue(session, lane, request)
   note_session("run_queued", session, {run = id})
   wake(session)
   return id
+end
+
+-- A chore that was interrupted for an instruction would be left half done.
+local function can_steer(session)
+  return session.run ~= nil and not call("HGET", key.run(session.run), "chore")
 end
 
 local function steer(session, request)

@@ -20,10 +20,10 @@ local function update_load(worker)
   if slots then call("ZADD", key.load, "XX", call("SCARD", key.held(worker)) / slots, worker) end
 end
 
--- A chore is simply done again.
-local function continue_first(session, run)
+-- A chore is simply done again, and so is a prompt that is known not to have been sent.
+local function continue_first(session, run, is_unsent)
   enqueue(session, "urgent", {
-    prompt = run.chore and prompt_of(session, run) or stock.continue_prompt,
+    prompt = (run.chore or is_unsent) and prompt_of(session, run) or stock.continue_prompt,
     chore = run.chore, requester = run.requester, origin = run.origin,
   })
 end
@@ -55,7 +55,7 @@ local function end_orphaned_run(session, run)
   end
   end_run(session, run, ending)
   promote_steers(session)
-  conclude(session, ending.state)
+  conclude(session, run)
 end
 
 local function drop_lease(id, worker)

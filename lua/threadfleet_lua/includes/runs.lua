@@ -64,5 +64,6 @@ local function report_to_parent(session, state, words)
   update_session(session, {reported = true})
   emit(parent, "notice", string.format(stock.child_ended, session.id, state))
   local text = string.format(stock.child_report, session.id, state, words or "")
-  enqueue(parent, "inbox", {prompt = cjson.encode({text = text}), requester = session.owner})
+  local report = {prompt = cjson.encode({text = text}), requester = session.owner}
+  update_session(parent, {last_report = enqueue(parent, "inbox", report)})
 end

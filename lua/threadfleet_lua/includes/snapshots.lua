@@ -1,4 +1,4 @@
--- A session's `snapshot` hash has `head`, `fence`, `uncovered`, `bytes` and `in_bucket`.
+-- A session's `snapshot` hash has `head`, `fence`, `uncovered`, `outrun_at`, `bytes` and `in_bucket`.
 
 local function count_snapshot_bytes(id, bytes)
   if bytes == 0 then return end

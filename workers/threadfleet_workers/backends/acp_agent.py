@@ -48,7 +48,7 @@ class AcpAgent(Agent):
         self.capabilities: object = None
         """From its reply to `initialize`, once `connect` has returned."""
         self._listener = listener
-        self._translator = Translator(launch.cwd)
+        self._translator = Translator(launch.cwd, launch.earlier_cost)
         self._book = OfferBook()
         self._replaying = launch.resume is not None
         self._refusals = 0

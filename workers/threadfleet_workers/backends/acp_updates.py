@@ -47,11 +47,11 @@ _LOGIN_TROUBLE = re.compile(
 class Translator:
     """One agent process's updates, in order. Nothing that an agent sends makes `update` raise."""
 
-    def __init__(self, cwd: Path) -> None:
+    def __init__(self, cwd: Path, earlier_cost: float = 0) -> None:
         self._cwd = cwd
         self._tools: dict[str, Tool] = {}  # kept across turns: a tool can outlive its own
         self._files = 0
-        self._total_cost = 0.0
+        self._total_cost = earlier_cost
         self.begin_turn()
 
     def begin_turn(self) -> None:

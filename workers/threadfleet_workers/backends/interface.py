@@ -32,6 +32,7 @@ class Launch:
     env: Mapping[str, str] = field(repr=False)  # whole: add nothing to it
     resume: str | None = None  # the agent's id of the conversation to continue
     mcp_servers: tuple[Mapping[str, Any], ...] = field(default=(), repr=False)  # as ACP has them
+    earlier_cost: float = 0  # what its running cost starts from
     meta: Mapping[str, Any] = field(default_factory=dict)  # the `_meta` that opens the session
 
 

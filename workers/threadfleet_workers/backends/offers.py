@@ -1,9 +1,10 @@
 """An agent's modes, models and options. ACP has three ways to offer them, and people see one."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from threadfleet_core.records import COMMANDS, Choice, Offer
+from threadfleet_workers.backends.acp_json import mappings
 
 Json = Mapping[str, Any]
 
@@ -29,13 +30,17 @@ class OfferBook:
         for key, listed in (("mode", message.get("modes")), ("model", message.get("models"))):
             if isinstance(listed, dict):
                 self._read_older(key, listed)
-        for option in _dicts(message.get("configOptions")):
+        if mappings(message.get("configOptions")):  # It is always the whole list.
+            for key in self._config_ids:
+                self._offers.pop(key, None)
+            self._config_ids.clear()
+        for option in mappings(message.get("configOptions")):
             if option.get("type") == "select":
                 self._read_config(option)
         if "availableCommands" in message:
             commands = tuple(
                 Choice(value=str(each.get("name")), name=str(each.get("description"))[:100])
-                for each in _dicts(message["availableCommands"])
+                for each in mappings(message["availableCommands"])
             )
             self._offers[COMMANDS] = Offer(
                 key=COMMANDS, name="Commands", current="", choices=commands
@@ -57,7 +62,7 @@ class OfferBook:
         name = key.title()
         choices = [
             _choice(each.get("id", each.get("modelId")), each)
-            for each in _dicts(listed.get(f"available{name}s"))
+            for each in mappings(listed.get(f"available{name}s"))
         ]
         current = str(listed.get(f"current{name}Id", ""))
         self._offers[key] = Offer(key=key, name=name, current=current, choices=tuple(choices))
@@ -73,8 +78,8 @@ class OfferBook:
         )
         choices = [
             _choice(each.get("value"), each)
-            for entry in _dicts(option.get("options"))
-            for each in (_dicts(entry["options"]) if "options" in entry else [entry])
+            for entry in mappings(option.get("options"))
+            for each in (mappings(entry["options"]) if "options" in entry else [entry])
         ]
         self._config_ids[key] = config_id
         self._offers[key] = Offer(
@@ -87,9 +92,3 @@ class OfferBook:
 
 def _choice(value: object, entry: Json) -> Choice:
     return Choice(value=str(value), name=str(entry.get("name") or value))
-
-
-def _dicts(value: object) -> Iterator[Json]:
-    return (
-        (each for each in value if isinstance(each, dict)) if isinstance(value, list) else iter(())
-    )

@@ -3,6 +3,7 @@
 import hashlib
 from typing import Literal, NamedTuple
 
+from threadfleet_core import masking
 from threadfleet_core.conversations import Conversation
 from threadfleet_core.errors import Refusal
 from threadfleet_core.events import Notice
@@ -43,6 +44,10 @@ async def spawn_child(
             "status": "error",
             "error": 'mode "session" needs thread=true, for people to talk in',
         }
+    # These reach a thread, and a branch's name, without passing through the outlet.
+    order = order._replace(
+        task=masking.known.mask(order.task), label=masking.known.mask(order.label)
+    )
     try:
         return {"status": "accepted", **await _spawn(settings, store, caller, order)}
     except Refusal as refusal:

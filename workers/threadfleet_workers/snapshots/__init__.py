@@ -74,7 +74,8 @@ class Snapshots:
                 await self._archive.load(latest.head)
                 await self._restore(latest)
             is_behind = bool(latest.uncovered) or self._archive.head.lacks_work
-            if is_behind and not is_current:
+            ran_elsewhere = bool(latest.uncovered) and self._local.fence < latest.outrun_at
+            if ran_elsewhere or (is_behind and not is_current):
                 self._line.emit(_BEHIND)
             self._local.claim(self._line.lease.fence)
         self._uploader.begin(covering=latest.uncovered)

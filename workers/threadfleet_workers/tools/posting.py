@@ -2,44 +2,41 @@
 
 import asyncio
 import base64
-import os
-import stat
 from pathlib import Path
 
 from threadfleet_core.errors import Refusal
 from threadfleet_core.events import File
+from threadfleet_core.policy import Policy
 from threadfleet_workers.allowance import FILE_BYTES
 from threadfleet_workers.tools.callers import Caller
+from threadfleet_workers.workspaces.programs import Trouble, run
+
+PATIENCE = 30
 
 
-async def post_file(caller: Caller, path: str) -> dict[str, str]:
+async def post_file(policy: Policy, caller: Caller, path: str) -> dict[str, str]:
     try:
-        name, content = await asyncio.to_thread(_read, caller, path)
+        name, content = await asyncio.wait_for(_read(policy, caller, path), PATIENCE)
     except Refusal as refusal:
         return {"status": "forbidden", "error": str(refusal)}
-    except (OSError, ValueError):
-        return {"status": "error", "error": "there is no such file in your workspace"}
+    except (Trouble, OSError, ValueError):
+        return {"status": "error", "error": "your workspace has no such file that you can read"}
     caller.emit(File(name=name, base64=base64.b64encode(content).decode()))
     return {"status": "posted"}
 
 
-def _read(caller: Caller, path: str) -> tuple[str, bytes]:
-    root = Path(caller.cwd if Path(caller.cwd).is_absolute() else caller.workspace).resolve()
-    file = (caller.workspace / caller.cwd / path).resolve()
-    if not file.is_relative_to(root):
+async def _read(policy: Policy, caller: Caller, path: str) -> tuple[str, bytes]:
+    cell, in_place = caller.cell, Path(caller.cwd).is_absolute()
+    cwd = policy.resolve_cwd(caller.cwd, cell.work)
+    file = (cwd / path).resolve()
+    if not file.is_relative_to(cwd if in_place else cell.work.resolve()):
         raise Refusal("only files in your workspace can be posted")
-    # We can read more than the agent can, and it may be swapping links in as we look.
-    descriptor = os.open(root, os.O_RDONLY)
-    try:
-        for part in file.relative_to(root).parts:
-            inner = os.open(part, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK, dir_fd=descriptor)
-            os.close(descriptor)
-            descriptor = inner
-        if not stat.S_ISREG(os.fstat(descriptor).st_mode):
-            raise Refusal("that is not a regular file")
-        content = os.read(descriptor, FILE_BYTES + 1)
-    finally:
-        os.close(descriptor)
+    if file.exists() and not file.is_file():
+        raise Refusal("that is not a regular file")
+    # With the session's rights: we can read more than it can, and it may be swapping links in.
+    head = ("head", "-c", str(FILE_BYTES + 1), "--", str(file))
+    command = cell.command(head, readable=[str(cwd)] * in_place)
+    content = await run(command, cell.environment(), cwd=cell.work)
     if len(content) > FILE_BYTES:
         raise Refusal(f"a turn may post {FILE_BYTES // 10**6} MB of files")
     return file.name, content

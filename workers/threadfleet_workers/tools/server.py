@@ -10,6 +10,7 @@ from mcp.server.mcpserver import Context, MCPServer
 from starlette.responses import Response
 from starlette.types import Receive, Scope, Send
 
+from threadfleet_core.policy import Policy
 from threadfleet_core.settings.fleet import Settings
 from threadfleet_core.store import Store
 from threadfleet_workers.children.spawning import Order, spawn_child
@@ -34,7 +35,7 @@ async def serve(
     @tools.tool()
     async def post_file(context: Context[Any, Any], path: str) -> dict[str, str]:
         """Post a file from your workspace, such as a screenshot or a report, in the chat thread."""
-        return await posting.post_file(caller_of(context), path)
+        return await posting.post_file(Policy(settings), caller_of(context), path)
 
     async def sessions_spawn(
         context: Context[Any, Any],

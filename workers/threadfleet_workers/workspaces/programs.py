@@ -14,6 +14,7 @@ from threadfleet_core.errors import ThreadfleetError
 from threadfleet_core.markdown import code, shorten
 
 PATIENCE = 30 * 60
+TIDYING_TIME = 0.3
 MOST_OUTPUT = 64 << 20
 DISK_FULL = "The worker's disk is full."
 
@@ -33,9 +34,19 @@ async def started(argv: Sequence[str], **how: Any) -> AsyncIterator[asyncio.subp
     try:
         yield process
     finally:
-        with suppress(ProcessLookupError, PermissionError):
-            os.killpg(process.pid, signal.SIGKILL)
+        try:
+            if process.returncode is None:  # git removes its locks on SIGTERM
+                _signal(process, signal.SIGTERM)
+                with suppress(TimeoutError):
+                    await asyncio.wait_for(process.wait(), TIDYING_TIME)
+        finally:
+            _signal(process, signal.SIGKILL)
         await process.wait()
+
+
+def _signal(process: asyncio.subprocess.Process, number: int) -> None:
+    with suppress(ProcessLookupError, PermissionError):
+        os.killpg(process.pid, number)
 
 
 async def run(
