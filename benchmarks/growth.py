@@ -1,8 +1,15 @@
-"""Long answers and long sessions, on both backends. Times are in milliseconds."""
+"""Long answers and long sessions, on both backends. Our CPU, without the agent's, in ms."""
 
 from functools import partial
 
-from benchmarks.rig import milliseconds, rig, run, table, warm_turn
+from benchmarks.rig import cpu_seconds, rig, run, table, warm_turn
+
+
+async def cpu_milliseconds(fleet, action, times):
+    before = cpu_seconds(fleet)
+    for _ in range(times):
+        await action()
+    return round((cpu_seconds(fleet) - before) * 1000 / times, 1)
 
 
 async def measure(backend):
@@ -11,15 +18,15 @@ async def measure(backend):
         thread, row = await fleet.spawn(), {"Backend": backend}
         turn = partial(warm_turn, fleet, thread, "say " + "word " * 300)
         await turn()
-        row["Turns 1 to 100"] = await milliseconds(turn, 100)
-        await milliseconds(turn, 800)
-        row["Turns 901 to 1,000"] = await milliseconds(turn, 100)
+        row["Turns 1 to 100"] = await cpu_milliseconds(fleet, turn, 100)
+        await cpu_milliseconds(fleet, turn, 800)
+        row["Turns 901 to 1,000"] = await cpu_milliseconds(fleet, turn, 100)
         for size, words in {"10 KB": 1400, "100 KB": 12_500, "1 MB": 111_000}.items():
             answer = partial(
                 warm_turn, fleet, await fleet.spawn(task="say hi"), f"count w {words} 0"
             )
             await fleet.sees(answer.args[1], "✓ Done")
-            row[f"{size} answer"] = round(await milliseconds(answer, 1))
+            row[f"{size} answer"] = round(await cpu_milliseconds(fleet, answer, 1))
         return row
 
 

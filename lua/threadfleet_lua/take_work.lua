@@ -4,7 +4,7 @@
 --   `approvals`: the requests that it waits on.
 -- Returns: state, epoch, run?, prompt?, cancel_reason?, steers, decisions, grants?, pending?, suspended?
 -- include: leases
-return with_lease(function(session)
+return with_lease(function(session, lease)
   local work = {decisions = {}, steers = {}, epoch = session.epoch, suspended = session.suspended}
   local paused = call("EXISTS", key.paused) == 1
 
@@ -17,6 +17,9 @@ return with_lease(function(session)
       update_session(session, {run = run.id, progress = session.progress or (not run.chore and "prompted")})
       if session.state ~= "idle" then move_session(session, "idle") end
       move_session(session, "running")
+      if not run.chore then -- The snapshot is behind until it covers this run.
+        call("HSET", key.snapshot(session.id), "uncovered", run.id, "outrun_at", lease.fence)
+      end
       emit(session, "run_started", cjson.encode({requester = run.requester}), run)
     else
       work.pending = run and run.id or nil

@@ -15,6 +15,7 @@ from threadfleet_core.keys import Key
 from threadfleet_core.settings.fleet import Settings
 from threadfleet_core.settings.values import DAY
 from threadfleet_core.store.link import REPLY_TIMEOUT, UNREACHABLE, connection_pool
+from threadfleet_core.tasks import wait_for
 from threadfleet_workers.roster import Roster
 
 # Polling is only the net under pub/sub, for a job whose chosen worker was full or gone.
@@ -43,6 +44,7 @@ class Activations(Worker):
         self._roster = roster
         self._claiming = asyncio.Lock()
         self._may_have_backlog = False
+        self._is_full = asyncio.Event()
 
     async def poll(self) -> NoReturn:
         while True:
@@ -50,13 +52,17 @@ class Activations(Worker):
             self._may_have_backlog = not self.allow_pick_jobs  # A full worker asks Redis nothing.
             with suppress(RedisError, *UNREACHABLE):  # The jobs stay queued.
                 await self._poll_iteration()
-            await asyncio.sleep(BACKLOG_INTERVAL if self._may_have_backlog else POLL_INTERVAL)
+            self._is_full.clear()
+            if self._may_have_backlog or await wait_for(self._is_full, POLL_INTERVAL):
+                await asyncio.sleep(BACKLOG_INTERVAL)
 
     async def start_jobs(self, job_ids: list[bytes]) -> None:
         self._may_have_backlog |= bool(job_ids)
         async with self._claiming:
             # The roster counts the slots. arq's own count leaks one whenever Redis fails a claim.
             self.job_counter, self.max_jobs = 0, self._roster.room
+            if len(job_ids) > self.max_jobs:
+                self._is_full.set()
             self.sem = asyncio.Semaphore(len(job_ids) + 1)  # type: ignore[assignment]
             # A job that waits for its slot outlasts its cover. If we started it again, arq would
             # lose track of the first and drop the job as failed.

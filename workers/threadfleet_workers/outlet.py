@@ -15,6 +15,8 @@ from threadfleet_workers.allowance import Allowance
 
 # Output between turns counts as finished after this much silence.
 ASIDE_SILENCE = 2
+# Joining copies the text, so a burst of small chunks would otherwise cost its length squared.
+LONGEST_JOINED = 4000
 
 
 @dataclass(slots=True)
@@ -137,6 +139,7 @@ class Outlet:
             and isinstance(before, TextDelta)
             and event.tag == before.tag
             and not event.starts_message
+            and len(before.text) < LONGEST_JOINED
         ):
             last.events[-1] = before.model_copy(update={"text": before.text + event.text})
         else:

@@ -54,7 +54,7 @@ class Turn:
     async def play(self, performer: Performer, prompt: Prompt) -> None:
         snapshots = self._keeper.snapshots
         if not prompt.chore:
-            self._controls.start(snapshots.accompany(self._run))
+            self._controls.start(snapshots.accompany())
         self._line.outlet.begin(self._run)
         answer = asyncio.create_task(performer.run_turn(self._run, prompt))
         answer.add_done_callback(self._line.changed)

@@ -125,9 +125,6 @@ class Lease:
             how["usage"] = ending.usage.model_dump_json(exclude_defaults=True)
         await self._store("finish", events, run=run, words=words, **how)
 
-    async def outrun_snapshot(self, run: str) -> None:
-        await self._run("outrun_snapshot", run=run)
-
     async def save_snapshot(
         self,
         *,

@@ -8,7 +8,6 @@ from threadfleet_core.errors import Cause
 from threadfleet_core.events import Notice
 from threadfleet_core.logs import log
 from threadfleet_core.records import Session
-from threadfleet_core.store.scripts import LeaseLost
 from threadfleet_core.store.snapshots import Latest
 from threadfleet_core.tasks import Tasks
 from threadfleet_workers.cells import Cell
@@ -103,10 +102,9 @@ class Snapshots:
         self._may_begin_step &= not is_chore
         self._save(covering="" if is_chore else run)
 
-    async def accompany(self, run: str) -> None:
+    async def accompany(self) -> None:
         """Runs beside a turn of the agent's."""
         self._may_begin_step = True
-        self._tasks.start(self._outrun(run))
         while True:
             await asyncio.sleep(self._settings.interval)
             if self._tools_seen != self._line.tool_events:
@@ -212,10 +210,6 @@ class Snapshots:
         )
         self._may_begin_step &= undo.latest_step(after) == undo.latest_step(before)
         return after._replace(notes=self._capture.notes(blobs))
-
-    async def _outrun(self, run: str) -> None:
-        with suppress(LeaseLost):  # The turn finds out by itself.
-            await self._line.lease.outrun_snapshot(run)
 
     async def _undo(self) -> bool:
         async with self._reading:
