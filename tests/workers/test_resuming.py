@@ -25,7 +25,8 @@ async def test_a_failed_resume_keeps_the_conversation_until_someone_starts_fresh
     await fail_to_resume()
     await fleet.press(thread, "Start fresh")
     await fleet.sees(thread, "Started a fresh conversation")
-    assert "say first" not in await fleet.turn(thread, "recall")
+    await fleet.sees(thread, "heard: Your earlier conversation")
+    assert fleet.journal("prompt")[-1]["remembers"] == []
     assert "say never" not in fleet.prompts()
     assert len({entry["session"] for entry in fleet.journal("prompt")}) == 2
 
