@@ -39,7 +39,12 @@ def _problems(call):
     declared = {parameter["name"] for parameter in operation.get("parameters", [])}
     for name in sorted(call.query.keys() - declared - RETIRED_PARAMETERS):
         yield f"unknown query parameter {name}"
-    if call.status != 400 and (schema := _json_schema(operation.get("requestBody", {}))):
+    has_arrived = call.status or call.body is not None  # its sender may be cut off in mid-body
+    if (
+        has_arrived
+        and call.status != 400
+        and (schema := _json_schema(operation.get("requestBody", {})))
+    ):
         yield from _mismatches("request", schema, call.body)
     if not 0 < call.status < 500:
         return
