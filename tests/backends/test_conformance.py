@@ -188,6 +188,12 @@ async def test_each_failure_has_its_cause(bench):
     assert len(bench.journal("start")) == 2
 
 
+async def test_no_last_words_are_lost_when_many_agents_die_at_once(bench):
+    agents = await asyncio.gather(*(bench.start() for _ in range(12)))
+    await asyncio.gather(*(cause_of(turn(agent, "say last; crash")) for agent in agents))
+    assert bench.ear.text == "last\n" * len(agents)
+
+
 def test_the_registry_never_falls_back(tmp_path, monkeypatch):
     (package := tmp_path / "extra-1.0.dist-info").mkdir()
     (package / "METADATA").write_text("Name: extra\nVersion: 1.0\n")

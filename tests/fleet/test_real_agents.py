@@ -38,7 +38,7 @@ async def test_a_real_agent_from_spawn_to_close(fleet, model, agent):
     assert not (work / "unwanted.txt").exists()
 
     fleet.discord.say(thread, "DO_SLOW:x")
-    await fleet.sees(thread, "w2")
+    await fleet.sees(thread, "w1 w2")
     await fleet.command(thread, "acp cancel")
     await fleet.sees(thread, "■ Cancelled")
 

@@ -6,6 +6,7 @@
 import { createRequire } from "node:module";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
+import { setTimeout as sleep } from "node:timers/promises";
 import { pathToFileURL } from "node:url";
 
 // A platform may signal every process at once. The worker needs us until it has handed over.
@@ -32,6 +33,8 @@ const send = (message) => process.stdout.write(`${wellFormed(JSON.stringify(mess
 
 // The only updates that acpx needs to see. The rest would just grow its record of the session.
 const RECORDED = new Set(["config_option_update", "current_mode_update"]);
+
+const LAST_WORDS_MS = 100;
 
 const OPENERS = ["session/new", "session/resume", "session/load"];
 
@@ -129,6 +132,13 @@ class Agent {
     client.waitForSessionUpdatesIdle = async () => {};
     // acpx starts another Node for each look at an agent's children. The worker ends them anyway.
     client.agentDescendants = { set() {}, get() {} };
+    // An agent's exit can be seen before its last words. acpx would stop listening at once.
+    client.clearEventHandlers = () => client.setEventHandlers({});
+    const cleanUp = client.cleanupAgentProcess.bind(client);
+    client.cleanupAgentProcess = async (child) => {
+      if (child.exitCode !== null || child.signalCode) await sleep(LAST_WORDS_MS);
+      return cleanUp(child);
+    };
     return client;
   }
 
@@ -173,6 +183,7 @@ class Agent {
     });
     await this.turn.closeStream();
     const { error } = await this.turn.result;
+    if (error && !this.lastError) await sleep(LAST_WORDS_MS);
     if (error) throw new Error(error.message);
   }
 
