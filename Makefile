@@ -11,7 +11,7 @@ dev: .venv/.with-local
 
 test: lint
 	$(BIN)/python -m tests.toolchain.prerequisites
-	$(BIN)/pytest --numprocesses 3
+	$(BIN)/pytest --numprocesses 2
 
 # Every real agent on both backends, and the deployment: honcho, TLS, Valkey, wheel and promtool.
 SLOW ?= tests

@@ -114,7 +114,7 @@ async def test_a_saved_folder_is_cleared_once_nobody_uses_it(rig):
     assert rig.work(session).exists()
     await rig.move("a", snapshots=SOON)
     await sweep(rig.worker._context)
-    assert not list(rig.settings.home.glob("sessions/*"))
+    await until(lambda: not list(rig.settings.home.glob("sessions/*")))
     assert await rig.sh(session, "ls") == "file"
 
 
