@@ -5,6 +5,7 @@ from typing import Literal, NamedTuple
 
 from redis.exceptions import ResponseError
 
+from threadfleet_core.conversations import DISCORD
 from threadfleet_core.keys import Key
 from threadfleet_core.settings.fleet import Settings
 from threadfleet_core.store import FORMAT, Store
@@ -59,7 +60,7 @@ async def stale_bindings(store: Store, settings: Settings) -> list[Binding]:
     return [
         binding
         for account in sorted(accounts)
-        async for binding in store.bindings.of_account("discord", account)
+        async for binding in store.bindings.of_account(DISCORD, account)
         if binding.stale
     ]
 

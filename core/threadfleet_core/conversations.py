@@ -2,6 +2,8 @@
 
 from typing import NamedTuple, Self
 
+DISCORD = "discord"
+
 
 class Conversation(NamedTuple):
     platform: str

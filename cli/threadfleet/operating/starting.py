@@ -10,7 +10,7 @@ import click
 from threadfleet.operating.bots import log_in
 from threadfleet.operating.output import json_option, print_json, say
 from threadfleet.operating.running import Fleet, new_idem, on_fleet
-from threadfleet_core.conversations import Conversation
+from threadfleet_core.conversations import DISCORD, Conversation
 from threadfleet_core.errors import Refusal
 from threadfleet_core.policy import Location
 from threadfleet_core.records import Prompt
@@ -63,7 +63,7 @@ async def start(
     if not (task := text.decode(errors="replace").strip()):
         raise Refusal("The task is empty.")
     at, bot_id = await _locate(fleet, account, channel)
-    origin = Conversation("discord", account, channel)
+    origin = Conversation(DISCORD, account, channel)
     wish = Wish(owner=owner or bot_id, at=at, origin=origin, task=task, **choices)
     session = plan_session(fleet.settings, wish, has_prompt=True)
     spawned = await fleet.store.sessions.spawn(
