@@ -2,7 +2,6 @@
 
 import asyncio
 import base64
-import os
 import re
 import shutil
 import signal
@@ -13,6 +12,7 @@ from pathlib import Path
 import pytest
 
 from tests.support.chat_page import open_chat
+from tests.support.fleet import bare_environment
 from tests.support.waiting import until
 from tests.web.site import Site
 from threadfleet.local_redis import free_port
@@ -51,9 +51,7 @@ def program(request, tmp_path, pytestconfig):
 
 async def test_dev_runs_a_turn_and_its_dashboard_shows_it(program, tmp_path):
     port, log, home = free_port(), tmp_path / "dev.log", tmp_path / "home"
-    kept = ("PATH", "HOME", "THREADFLEET_TOOLS", "XDG_CACHE_HOME")
-    env = {name: os.environ[name] for name in kept if name in os.environ}
-    env |= {"PORT": str(port), "THREADFLEET_HOME": str(home)}
+    env = bare_environment() | {"PORT": str(port), "THREADFLEET_HOME": str(home)}
     with log.open("w") as output:
         dev = await asyncio.create_subprocess_exec(
             program, "dev", env=env, cwd=tmp_path, stdout=output, stderr=output

@@ -1,7 +1,6 @@
 """`threadfleet dev` as a newcomer meets it: no token, no key, and a browser."""
 
 import asyncio
-import os
 import signal
 import subprocess
 import sys
@@ -9,15 +8,14 @@ import sys
 import psutil
 
 from tests.support.chat_page import open_chat
+from tests.support.fleet import bare_environment
 from tests.support.waiting import until
 from threadfleet.local_redis import free_port
 
 
 async def test_a_newcomer_talks_to_the_demo_agent_and_presses_ctrl_c(tmp_path):
     port, log = free_port(), tmp_path / "dev.log"
-    kept = ("PATH", "HOME", "THREADFLEET_TOOLS", "XDG_CACHE_HOME")
-    env = {name: os.environ[name] for name in kept if name in os.environ}
-    env |= {"PORT": str(port), "THREADFLEET_HOME": str(tmp_path / "home")}
+    env = bare_environment() | {"PORT": str(port), "THREADFLEET_HOME": str(tmp_path / "home")}
     with log.open("w") as output:
         dev = await asyncio.create_subprocess_exec(
             *(sys.executable, "-m", "threadfleet", "dev"),

@@ -26,6 +26,12 @@ READY = {
 PATIENCE = 30
 
 
+def bare_environment():
+    """Enough to find the tools, and none of the developer's own settings or keys."""
+    kept = ("PATH", "HOME", "THREADFLEET_TOOLS", "XDG_CACHE_HOME")
+    return {name: os.environ[name] for name in kept if name in os.environ}
+
+
 def merged(base, changes):
     if not (isinstance(base, dict) and isinstance(changes, dict)):
         return changes
@@ -104,9 +110,8 @@ class Fleet:
         self.settings = merged(self.settings, settings)
 
     def environment(self):
-        kept = ("PATH", "HOME", "THREADFLEET_TOOLS", "XDG_CACHE_HOME")
         (self.folder / "threadfleet.toml").write_text(toml(self.settings))
-        return {name: os.environ[name] for name in kept if name in os.environ} | {
+        return bare_environment() | {
             "REDIS_URL": self.redis.url,
             "DISCORD_TOKEN": self.discord.token,
             "DISCORD_API_URL": self.discord.api_url,
