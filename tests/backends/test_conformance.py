@@ -117,6 +117,12 @@ async def test_the_agent_gets_its_environment_folder_and_tools_and_no_more(bench
     assert noted["servers"] == [server]
 
 
+async def test_no_character_in_a_prompt_ends_a_frame(bench):
+    agent, text = await bench.start(), "a\u2028b\u2029c\x85d\re\x00f"
+    await turn(agent, text)
+    assert bench.ear.text == f"heard: {text}\n"
+
+
 async def test_permission_answers_reach_the_agent(bench):
     running = turn(await bench.start(), "ask one; ask two; ask three")
     for number, choice in enumerate([0, 1, None]):

@@ -2,6 +2,7 @@
 
 import asyncio
 import itertools
+import json
 import os
 import signal
 from collections.abc import Callable
@@ -58,8 +59,9 @@ class Host:
         if not self.alive:
             raise AgentFailure(Cause.BACKEND_DOWN, "the acpx host has exited")
         number = next(self._ids)
+        # In ASCII, since Node also ends a line at U+2028 and U+2029.
+        line = json.dumps({"id": number, "agent": agent, "op": op, **arguments}).encode() + b"\n"
         reply = self._replies[number] = asyncio.Future[Json]()
-        line = orjson.dumps({"id": number, "agent": agent, "op": op, **arguments}) + b"\n"
         assert self._process.stdin
         try:
             if not self._process.stdin.is_closing():  # else the reader is about to fail the call
