@@ -1,7 +1,6 @@
 """What ACP's messages mean. The built-in backends differ only in how they carry them."""
 
 import asyncio
-import re
 from abc import abstractmethod
 from contextlib import suppress
 from typing import Any
@@ -12,14 +11,13 @@ from threadfleet_core.markdown import code
 from threadfleet_core.records import Prompt, new_id
 from threadfleet_workers.backends import acp_questions
 from threadfleet_workers.backends.acp_json import mapping, member
-from threadfleet_workers.backends.acp_updates import Translator
+from threadfleet_workers.backends.acp_updates import Translator, failure_cause
 from threadfleet_workers.backends.interface import CLOSE_PATIENCE, Agent, Launch, Listener
 from threadfleet_workers.backends.offers import OfferBook
 
 Json = dict[str, Any]
 
 _AUTH_REQUIRED = -32000
-_LOGIN_TROUBLE = re.compile(r"authenticat|unauthorized|api[ -]key|/login|\b401\b", re.IGNORECASE)
 _OFFER_UPDATES = ("config_option_update", "current_mode_update", "available_commands_update")
 _UNASKABLE = Notice(text="The agent asked a question that cannot be put here, so it was skipped.")
 
@@ -35,8 +33,9 @@ class AcpError(Exception):
         self.number = number
 
     def as_failure(self, otherwise: Cause) -> AgentFailure:
-        needs_login = self.number == _AUTH_REQUIRED or _LOGIN_TROUBLE.search(str(self))
-        return AgentFailure(Cause.LOGIN_MISSING if needs_login else otherwise, str(self))
+        if self.number == _AUTH_REQUIRED:
+            return AgentFailure(Cause.LOGIN_MISSING, str(self))
+        return AgentFailure(failure_cause(str(self), otherwise), str(self))
 
 
 class AcpAgent(Agent):
@@ -117,7 +116,13 @@ class AcpAgent(Agent):
         self._book.note_current(key, value)
         self._read_offers(reply)
 
-    def on_update(self, update: Json) -> None:
+    def on_notification(self, method: str, params: object) -> None:
+        if method == "session/update":
+            self._on_update(mapping(member(params, "update")))
+        elif method == "_claude/sdkMessage":
+            self._on_claude_message(mapping(member(params, "message")))
+
+    def _on_update(self, update: Json) -> None:
         self._listener.heard()
         if update.get("sessionUpdate") in _OFFER_UPDATES:
             self._read_offers(update)
@@ -127,10 +132,9 @@ class AcpAgent(Agent):
             for event in self._translator.update(update):
                 self._listener.emit(event)
 
-    def on_extension(self, method: str, params: object) -> None:
-        """A notification whose method starts with "_". A refused key is retried for minutes."""
-        retry = mapping(member(params, "message"))
-        if method != "_claude/sdkMessage" or retry.get("subtype") != "api_retry":
+    def _on_claude_message(self, retry: Json) -> None:
+        """A refused key is retried for minutes."""
+        if retry.get("subtype") != "api_retry":
             return
         self._listener.heard()
         self._refusals = self._refusals + 1 if retry.get("error_status") == 401 else 0

@@ -39,9 +39,14 @@ _MOST_STEPS = 200
 _LONGEST_STEP = 200
 _LONGEST_ID = 200
 _LOGIN_TROUBLE = re.compile(
-    r"\b401\b|unauthori[sz]ed|authentication|api[ _-]?key|not logged in|(log|sign) in again",
+    r"\b401\b|unauthori[sz]ed|authenticat|api[ _-]?key|/login|not logged in|(log|sign) in again",
     re.IGNORECASE,
 )
+
+
+def failure_cause(said: str, otherwise: Cause) -> Cause:
+    """Most agents report a missing login in words alone."""
+    return Cause.LOGIN_MISSING if _LOGIN_TROUBLE.search(said) else otherwise
 
 
 class Translator:
@@ -95,7 +100,7 @@ class Translator:
         stop_reason = line(member(result, "stopReason"), _LONGEST_ID) or "end_turn"
         failure, self._failure = self._failure, None
         if failure is not None and stop_reason != "cancelled":
-            cause = Cause.LOGIN_MISSING if _LOGIN_TROUBLE.search(failure) else Cause.AGENT_ERROR
+            cause = failure_cause(failure, Cause.AGENT_ERROR)
             raise AgentFailure(cause, failure.strip() or "Codex reported systemError")
         tokens = count(member(result, "usage", "totalTokens"))
         usage = self._usage.model_copy(update={"tokens": tokens or None})

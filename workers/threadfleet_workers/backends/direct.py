@@ -2,7 +2,6 @@
 
 import asyncio
 import os
-import re
 import signal
 from collections.abc import Callable
 from contextlib import suppress
@@ -24,6 +23,7 @@ from threadfleet_workers.backends.acp_agent import (
     content_blocks,
 )
 from threadfleet_workers.backends.acp_json import mapping, member
+from threadfleet_workers.backends.frames import read_frames
 from threadfleet_workers.backends.interface import Agent, Backend, Health, Launch, Listener
 
 # The SDK's schema costs a second and 30 MB, and we read the frames ourselves.
@@ -36,8 +36,6 @@ LONGEST_LINE = 64 << 20
 STDERR_KEPT = 2000
 # An agent's last words may still be in the pipe when it exits, or a child may hold the pipe open.
 EXIT_LAG = 0.5
-# An agent that cuts its text into chunks may cut a surrogate pair too.
-_ESCAPE = re.compile(rb"\\\\|\\ud[89ab]..\\ud[c-f]..|(\\ud[89a-f]..)", re.IGNORECASE)
 
 
 class _Pipes:
@@ -48,7 +46,8 @@ class _Pipes:
     ) -> None:
         assert process.stdin
         assert process.stdout
-        self._input, self._output, self._notify = process.stdin, process.stdout, notify
+        self._input, self._notify = process.stdin, notify
+        self._frames = read_frames(process.stdout)
 
     async def send(self, message: Json) -> None:
         if self._input.is_closing():
@@ -56,23 +55,15 @@ class _Pipes:
         self._input.write(orjson.dumps(message) + b"\n")
 
     async def receive(self) -> Json | None:
-        while line := await self._output.readline():
-            try:
-                message = mapping(orjson.loads(_ESCAPE.sub(_well_formed, line)))
-            except orjson.JSONDecodeError:
-                continue  # a banner, or a tool's stray output
+        async for message in self._frames:
             method = message.get("method")
             if "id" in message or method == "$/cancel_request":
-                return dict(message)
+                return message
             self._notify(str(method), message.get("params"))
         return None
 
     async def close(self) -> None:
         self._input.close()
-
-
-def _well_formed(escape: re.Match[bytes]) -> bytes:
-    return rb"\ufffd" if escape[1] else escape[0]
 
 
 class DirectAgent(AcpAgent):
@@ -81,7 +72,7 @@ class DirectAgent(AcpAgent):
     ) -> None:
         super().__init__(launch, listener)
         self._process = process
-        self._connection = Connection(self._on_request, _Pipes(process, self._on_notification))
+        self._connection = Connection(self._on_request, _Pipes(process, self.on_notification))
         self._can_steer = False
         self._stderr = b""
         self._watchers = Tasks()
@@ -150,12 +141,6 @@ class DirectAgent(AcpAgent):
         except ConnectionError as error:
             said = self._stderr.decode(errors="replace")
             raise AgentFailure(Cause.AGENT_DIED, f"{error}. It last wrote: {said}") from error
-
-    def _on_notification(self, method: str, params: object) -> None:
-        if method == "session/update":
-            self.on_update(dict(mapping(member(params, "update"))))
-        elif method.startswith("_"):
-            self.on_extension(method, params)
 
     async def _on_request(self, method: str, params: Any, is_notification: bool) -> Json:
         if method == "elicitation/create":

@@ -52,7 +52,9 @@ class AcpxAgent(AcpAgent):
             await self._host.call(self._name, "close")
 
     def _on_message(self, message: Json) -> None:
-        if "exit" in message:
+        if "method" in message:
+            self.on_notification(message["method"], message.get("params"))
+        elif "exit" in message:
             log.info("agent_exited", session=self.launch.key, how=message["exit"])
             self.on_exit()
         elif "permission" in message:
@@ -64,10 +66,6 @@ class AcpxAgent(AcpAgent):
             self._answers.start(self._relay(message["ask"], acp_questions.response))
         elif answer := self._waiting.get(message.get("withdrawn", 0)):
             answer.cancel()
-        elif "extension" in message:
-            self.on_extension(message["extension"], message.get("params"))
-        elif isinstance(message.get("update"), dict):
-            self.on_update(message["update"])
 
     async def _relay(self, ask: int, as_reply: Callable[[PermissionOption | None], Json]) -> None:
         try:

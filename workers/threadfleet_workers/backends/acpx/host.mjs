@@ -1,10 +1,10 @@
 // Relays between a worker and `acpx/runtime` in JSON lines. It decides nothing.
 //
 // In:  {id, agent, op, ...arguments}
-// Out: {id, result | error}, {agent, update}, {agent, ask, permission | question},
-//      {agent, withdrawn}, {agent, exit}, {agent, extension, params}
+// Out: {id, result | error}, {agent, method, params}, {agent, ask, permission | question},
+//      {agent, withdrawn}, {agent, exit}
 import { createRequire } from "node:module";
-import { join } from "node:path";
+import { basename, join } from "node:path";
 import { createInterface } from "node:readline";
 import { setTimeout as sleep } from "node:timers/promises";
 import { pathToFileURL } from "node:url";
@@ -26,10 +26,16 @@ process.on("unhandledRejection", (error) => console.error(error));
 const entry = createRequire(join(process.argv[2], "package.json")).resolve("acpx/runtime");
 const { createAcpRuntime, createAgentRegistry } = await import(pathToFileURL(entry));
 
-// JSON.stringify escapes a surrogate only if it is alone, and the worker's parser refuses those.
-const wellFormed = (json) =>
-  json.replace(/\\(?:\\|ud[89a-f]..)/g, (escape) => (escape.length > 2 ? "\ufffd" : escape));
-const send = (message) => process.stdout.write(`${wellFormed(JSON.stringify(message))}\n`);
+// One write for all that one read has brought.
+let unsent = "";
+function send(message) {
+  if (!unsent) process.nextTick(flush);
+  unsent += `${JSON.stringify(message)}\n`;
+}
+function flush() {
+  process.stdout.write(unsent);
+  unsent = "";
+}
 
 // The only updates that acpx needs to see. The rest would just grow its record of the session.
 const RECORDED = new Set(["config_option_update", "current_mode_update"]);
@@ -43,6 +49,13 @@ const merged = (theirs, ours) => ({
   ...theirs,
   ...Object.fromEntries(Object.entries(ours).map(([key, it]) => [key, { ...theirs?.[key], ...it }])),
 });
+
+// acpx would keep the last 200 prompts, images and all, and copy them three times in each turn.
+function emptied(record) {
+  record.messages.length = 0;
+  for (const id in record.request_token_usage) delete record.request_token_usage[id];
+  return record;
+}
 
 class Agent {
   replies = new Map(); // the agent's own last reply to each method
@@ -61,7 +74,7 @@ class Agent {
       mcpServers,
       agentProcessEnv: env,
       agentRegistry: createAgentRegistry({ overrides: { agent: command } }),
-      sessionStore: { load: async () => record, save: async (saved) => void (record = saved) },
+      sessionStore: { load: async () => record, save: async (it) => void (record = emptied(it)) },
       permissionMode: "deny-all", // reached only if our own handler fails
       fs: false,
       terminal: false,
@@ -108,10 +121,12 @@ class Agent {
           const isUsable = ({ type }) => !type || mcpCapabilities?.[type];
           message.params.mcpServers = message.params.mcpServers.filter(isUsable);
         }
-      } else if (message.method === "session/update") {
-        send({ agent: this.name, update: message.params?.update });
-      } else if (String(message.method).startsWith("_") && !("id" in message)) {
-        send({ agent: this.name, extension: message.method, params: message.params });
+      } else if (message.method && !("id" in message)) {
+        const { method, params } = message;
+        send({ agent: this.name, method, params });
+        // Under another name, acpx skips it without parsing. It watches a replay to see it end.
+        const isNeeded = !this.handle || RECORDED.has(params?.update?.sessionUpdate);
+        if (method === "session/update" && !isNeeded) message.method = "_relayed";
       } else if (!message.method) {
         this.replies.set(methods.get(message.id), message);
         methods.delete(message.id);
@@ -129,6 +144,8 @@ class Agent {
           }
         },
       });
+    // acpx splits this anew for each line of output, to read the program's name. It runs the argv.
+    client.options.agentCommand = JSON.stringify(basename(client.options.agentArgv[0]));
     client.waitForSessionUpdatesIdle = async () => {};
     // acpx starts another Node for each look at an agent's children. The worker ends them anyway.
     client.agentDescendants = { set() {}, get() {} };

@@ -10,12 +10,11 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, Self
 
-import orjson
-
 from threadfleet_core import tools
 from threadfleet_core.errors import AgentFailure, Cause
 from threadfleet_core.logs import log
 from threadfleet_workers.backends.acp_agent import AcpError, Json
+from threadfleet_workers.backends.frames import read_frames
 
 # Above acpx's own limit of 64 MiB for one message, which fails only the turn that passes it.
 LONGEST_LINE = 1 << 28
@@ -84,9 +83,9 @@ class Host:
     async def _read(self) -> None:
         assert self._process.stdout
         try:
-            while (line := await self._process.stdout.readline()).endswith(b"\n"):
+            async for message in read_frames(self._process.stdout):
                 try:
-                    self._dispatch(orjson.loads(line))
+                    self._dispatch(message)
                 except Exception:  # one agent's odd message must not end the others
                     log.exception("acpx_message_dropped")
             log.error("acpx_host_exited", pid=self._process.pid)
