@@ -7,6 +7,7 @@ from pydantic import BaseModel, Field
 
 from threadfleet_core.events import Repair, ThreadRequested
 from threadfleet_projector.rendering import Body, Post, RenderState
+from threadfleet_projector.rendering.posts import Outbox, add_post
 
 VoiceName = Literal["bot", "webhook", "forum"]
 MOST_CONTESTED = 20
@@ -76,7 +77,7 @@ class Opening(BaseModel):
 
 class Ledger(BaseModel):
     render: RenderState = Field(default_factory=RenderState)
-    outbox: dict[str, Post] = {}
+    outbox: Outbox = {}
     sent: dict[str, Sent] = {}
     intent: Intent | None = None
     in_flight: str = ""  # the key being written. Found set, its writer never came back.
@@ -92,11 +93,7 @@ class Ledger(BaseModel):
     typing_at: float = 0
 
     def add(self, post: Post) -> None:
-        """A newer post takes the place, and the urgency, of an unsent one for the same message."""
-        earlier = self.outbox.get(post.key)
-        if earlier and post.lazy and not earlier.lazy:
-            post = post.model_copy(update={"lazy": False})
-        self.outbox[post.key] = post
+        add_post(self.outbox, post)
 
     def close(self, post: Post) -> None:
         """Nothing more is to be done about this post."""

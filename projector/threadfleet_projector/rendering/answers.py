@@ -7,7 +7,7 @@ from threadfleet_core.events import Status, TextDelta, ToolCall
 from threadfleet_core.settings.stream import StreamSettings
 from threadfleet_projector.rendering.formatter import Formatter
 from threadfleet_projector.rendering.pages import Page
-from threadfleet_projector.rendering.posts import Body, Outbox, Post
+from threadfleet_projector.rendering.posts import Body, Outbox, Post, add_post
 from threadfleet_projector.rendering.progress import Tools, checklist, status_line
 
 _SEPARATORS = {"paragraph": "\n\n", "newline": "\n", "space": " ", "none": ""}
@@ -120,7 +120,7 @@ class Writer:
         checksum = crc32(content.encode())
         if content and checksum != answer.shown:
             is_first_text = bool(words) and not answer.shown_words
-            self.outbox.add(self._post(content, lazy=not is_first_text))
+            add_post(self.outbox, self._post(content, lazy=not is_first_text))
             answer.shown, answer.shown_words = checksum, bool(words)
 
     def make_way(self) -> None:
@@ -213,7 +213,7 @@ class Writer:
 
     def _release(self) -> None:
         for post in self.answer.held:
-            self.outbox.add(post.model_copy(update={"to": self.answer.to}))
+            add_post(self.outbox, post.model_copy(update={"to": self.answer.to}))
         self.answer.held.clear()
 
     def _post(
@@ -230,7 +230,9 @@ class Writer:
 
     def _post_plan(self, *, final: bool) -> None:
         answer = self.answer
-        self.outbox.add(self._post(answer.plan, final=final, lazy=not final, key=answer.plan_key))
+        add_post(
+            self.outbox, self._post(answer.plan, final=final, lazy=not final, key=answer.plan_key)
+        )
 
     def _close_plan(self) -> None:
         if self.answer.plan:

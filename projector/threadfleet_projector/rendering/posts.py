@@ -40,17 +40,16 @@ class Post(Value):
     from_agent: bool = False
 
 
-class Outbox:
-    """The latest Post of each key, in the order in which the keys first came."""
+Outbox = dict[str, Post]
+"""The latest Post of each key, in the order in which the keys first came."""
 
-    def __init__(self) -> None:
-        self.posts: dict[str, Post] = {}
 
-    def add(self, post: Post) -> None:
-        earlier = self.posts.get(post.key)
-        if earlier and post.lazy and not earlier.lazy:
-            post = post.model_copy(update={"lazy": False})
-        self.posts[post.key] = post
+def add_post(outbox: Outbox, post: Post) -> None:
+    """A newer post takes the place, and the urgency, of an earlier one for the same message."""
+    earlier = outbox.get(post.key)
+    if earlier and post.lazy and not earlier.lazy:
+        post = post.model_copy(update={"lazy": False})
+    outbox[post.key] = post
 
 
 class Style(IntEnum):

@@ -33,6 +33,7 @@ from threadfleet_projector.rendering.posts import (
     Outbox,
     Post,
     Style,
+    add_post,
     button,
     button_rows,
     mention,
@@ -69,11 +70,11 @@ def render(
     state: RenderState, events: Sequence[Event], *, session: str, settings: StreamSettings
 ) -> list[Post]:
     """Advance `state` by `events`, and return at most one Post for each message they change."""
-    thread = _Thread(state, session, settings, Outbox())
+    thread = _Thread(state, session, settings, {})
     for event in events:
         thread.apply(event)
     thread.show()
-    return [thread.with_stop_button(post) for post in thread.outbox.posts.values()]
+    return [thread.with_stop_button(post) for post in thread.outbox.values()]
 
 
 @dataclass(slots=True)
@@ -171,7 +172,9 @@ class _Thread:
     def _announce(self, event: Event, *bodies: Body) -> None:
         for number, body in enumerate(bodies):
             self._make_way(event.to)
-            self.outbox.add(Post(key=f"{event.id}+{number}", to=event.to, body=body, final=True))
+            add_post(
+                self.outbox, Post(key=f"{event.id}+{number}", to=event.to, body=body, final=True)
+            )
 
     def _absent_requester(self, event: Event) -> tuple[str, ...]:
         """Whom to notify: the requester, once the turn is long enough for them to have left."""
@@ -190,13 +193,13 @@ class _Thread:
             asking = ask(request, self.session, notify)
         self._announce(event, *asking.before)
         self._make_way(event.to)
-        self.outbox.add(Post(key=event.id, to=event.to, body=asking.body))
+        add_post(self.outbox, Post(key=event.id, to=event.to, body=asking.body))
         self.state.prompts[request.id] = Prompt(event.id, event.to, event.run, asking.subject)
 
     def _decide(self, decision: PermissionDecided) -> None:
         if prompt := self.state.prompts.pop(decision.id, None):
             body = prompt.decided(decision)
-            self.outbox.add(Post(key=prompt.key, to=prompt.to, body=body, final=True))
+            add_post(self.outbox, Post(key=prompt.key, to=prompt.to, body=body, final=True))
 
     def _withdraw(self, request_ids: list[str]) -> None:
         for request_id in request_ids:
