@@ -1,0 +1,1 @@
+"""What each thing that a person can do costs, as open sessions pile up."""
