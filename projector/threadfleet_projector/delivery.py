@@ -1,13 +1,14 @@
 """One claim on one session: fold its events into posts, send them, acknowledge, and let go."""
 
 import asyncio
+from collections import deque
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
 from structlog.contextvars import bind_contextvars
 
 from threadfleet_core.conversations import Conversation
-from threadfleet_core.events import Event, Repair, RunStarted, ThreadRequested
+from threadfleet_core.events import Event, Repair, RunStarted, TextDelta, ThreadRequested
 from threadfleet_core.logs import log
 from threadfleet_core.settings.fleet import Settings
 from threadfleet_core.store import Store
@@ -24,8 +25,9 @@ from threadfleet_projector.threads import open_thread
 from threadfleet_projector.webhooks import Webhooks
 from threadfleet_projector.writer import Writer
 
-# With this many messages unsent, further events wait in their stream.
+# With this many messages unsent, further events wait, since each request saves the whole outbox.
 FULL_OUTBOX = 25
+FOLD_CHARS = 8000
 TYPING_DELAY, TYPING_LASTS = 0.3, 8
 
 
@@ -53,6 +55,7 @@ class _Delivery:
         self._courier = Courier(claim, self._ledger, context.apis, context.settings)
         self._writer = Writer(self._courier, context.webhooks)
         self._setbacks = Setbacks(self._courier, context.store)
+        self._unfolded = deque[Event]()
         # For what an earlier claim left unsent, only the newest event's time is still known.
         self._unsent_since = int(claim.folded.partition("-")[0]) / 1000
 
@@ -78,27 +81,40 @@ class _Delivery:
         return not self._ledger.opening and len(self._ledger.outbox) < FULL_OUTBOX
 
     def _fold(self) -> None:
-        ledger, claim = self._ledger, self._claim
+        self._unfolded += self._claim.events
+        while self._unfolded and self._has_room:
+            if shown := self._take_events():
+                self._render(shown)
+
+    def _take_events(self) -> list[Event]:
+        """The next few messages' worth. Those that are about delivery itself take effect here."""
+        ledger, text = self._ledger, 0
         shown: list[Event] = []
-        for event in claim.events if self._has_room else ():
-            claim.folded = event.id
+        while self._unfolded and text < FOLD_CHARS:
+            event = self._unfolded.popleft()
+            self._claim.folded = event.id
             if isinstance(event.payload, ThreadRequested):
                 ledger.opening = Opening(channel=event.to, request=event.payload)
-                break  # What follows is for that thread, and is read again once it exists.
+                break  # What follows is for that thread, and waits until it exists.
             hourglasses.note(ledger, event)
             if isinstance(event.payload, Repair):
                 ledger.repair(event.payload, event.to)
-            elif event.to or ledger.thread:
+            else:
                 shown.append(event if event.to else replace(event, to=ledger.thread))
             if isinstance(event.payload, RunStarted):
                 ledger.typing_at = event.at + TYPING_DELAY
-        if shown:
-            if not ledger.outbox:
-                output = (it for it in shown if not isinstance(it.payload, RunStarted))
-                self._unsent_since = next(output, shown[0]).at
-            stream = self._context.settings.stream.at(claim.verbosity)
-            for post in render(ledger.render, shown, session=claim.session, settings=stream):
-                ledger.add(post)
+            elif isinstance(event.payload, TextDelta):
+                text += len(event.payload.text)
+        return shown
+
+    def _render(self, events: list[Event]) -> None:
+        ledger, claim = self._ledger, self._claim
+        if not ledger.outbox:
+            output = (it for it in events if not isinstance(it.payload, RunStarted))
+            self._unsent_since = next(output, events[0]).at
+        stream = self._context.settings.stream.at(claim.verbosity)
+        for post in render(ledger.render, events, session=claim.session, settings=stream):
+            ledger.add(post)
 
     def _due_step(self) -> Step | None:
         now = self._claim.now()
@@ -141,13 +157,13 @@ class _Delivery:
         rest = None
         if stopping:
             rest = Rest(now, 0)
-        elif due is None or due > now:
+        elif (due is None or due > now) and not (self._unfolded and self._has_room):
             # Progress that cannot be shown before then need not wake a projector sooner.
             rest = Rest(due, due if due and ledger.outbox else ledger.quiet_until)
         holding = await self._claim.settle(
             ledger.model_dump_json(exclude_defaults=True),
             shown=not (ledger.outbox or ledger.opening),
-            read=self._has_room and not stopping,
+            read=self._has_room and not (self._unfolded or stopping),
             rest=rest,
         )
         self._writer.last_write = None

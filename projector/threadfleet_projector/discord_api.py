@@ -79,7 +79,7 @@ class DiscordApi:
         if response.status >= 500 or response.status == 408:
             raise Unanswered(f"HTTP {response.status}")
         try:
-            data = orjson.loads(content) if content else {}
+            data = orjson.loads(content) if content or not response.ok else {}
         except orjson.JSONDecodeError:  # a proxy's page, such as Cloudflare's
             if response.status not in _PROXY_VERDICTS:
                 raise Unanswered(f"HTTP {response.status} without JSON") from None

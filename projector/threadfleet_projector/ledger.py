@@ -100,7 +100,9 @@ class Ledger(BaseModel):
         self.outbox.pop(post.key, None)
         contested = self.contested.get(post.key)
         if contested and (contested.rewrite_at or contested.taken_over):
-            contested.last = post
+            # This may be kept for good, and an edit sends no files.
+            body = post.body.model_copy(update={"files": ()})
+            contested.last = post.model_copy(update={"body": body})
             return
         self.contested.pop(post.key, None)
         if post.final:

@@ -7,6 +7,7 @@ import pytest
 from aiohttp import web
 from aiohttp.test_utils import TestServer
 
+from tests.delivery.rig import conversation
 from tests.support.waiting import until
 from threadfleet_core.events import File
 from threadfleet_projector.discord_api import DiscordApi, Request, Unanswered
@@ -140,9 +141,45 @@ async def test_a_thread_that_cannot_be_opened_leaves_no_session(rig, obstacle):
     assert not rig.redis.keys("tf:binding:*")
 
 
-async def test_a_proxys_page_is_an_outage_unless_it_refuses_the_request_itself():
+async def test_a_child_that_is_unfocused_finishes_its_answer_and_begins_no_other(rig):
+    rig.start()
+    thread, session = await rig.greeted()
+    rig.redis.hset(f"tf:session:{session}", "parent", "s_parent")
+    await rig.write(session, "one")
+    await rig.shows(thread, "one")
+    await rig.store.bindings.unfocus("unfocus", conversation(thread), session)
+    await rig.write(session, " two", end=True)
+    await rig.write(session, "unseen", end=True)
+    answer, _notice = await rig.finally_shown(thread, session)
+    assert answer == "one two"
+
+
+async def test_a_backlog_waits_in_its_stream_and_not_in_the_ledger(rig):
+    thread, session = await rig.bind()
+    for part in range(60):
+        await rig.write(session, f"part{part:02} " * 550)
+    await rig.write(session, "end", end=True)
+    sizes = []
+
+    def weigh(store):
+        run = store.scripts.run
+
+        async def weighed(script, **args):
+            sizes.append(len(args.get("state", "")))
+            return await run(script, **args)
+
+        store.scripts.run = weighed
+
+    rig.start(tamper=weigh)
+    words = " ".join(await rig.finally_shown(thread, session)).split()
+    assert words == [*(f"part{part:02}" for part in range(60) for _ in range(550)), "end"]
+    assert max(sizes) < 80_000
+
+
+@pytest.mark.parametrize("text", ["<html>", ""])
+async def test_a_proxys_page_is_an_outage_unless_it_refuses_the_request_itself(text):
     async def page(request):
-        return web.Response(status=int(request.match_info["status"]), text="<html>")
+        return web.Response(status=int(request.match_info["status"]), text=text)
 
     app = web.Application()
     app.router.add_get("/{status}", page)
@@ -150,6 +187,6 @@ async def test_a_proxys_page_is_an_outage_unless_it_refuses_the_request_itself()
         api = DiscordApi(http, str(server.make_url("")), "token")
         for status in (403, 413, 429):
             assert (await api.send(Request("GET", f"/{status}"))).status == status
-        for status in (200, 404, 502):
+        for status in (400, 404, 502, *[200] * bool(text)):
             with pytest.raises(Unanswered):
                 await api.send(Request("GET", f"/{status}"))

@@ -8,6 +8,7 @@ import pytest
 
 from tests.delivery.rig import Rig
 from tests.support.waiting import until
+from threadfleet_core.events import File
 from threadfleet_core.store import open_store
 
 DELIVERY_SCRIPTS = ("begin_request", "settle_delivery", "bind_thread")
@@ -125,6 +126,19 @@ async def test_a_frozen_projectors_duplicate_is_deleted(rig, identity):
     rig.faults.clear()
     await rig.shows(thread, "once", "once")
     await rig.shows(thread, "once")
+
+
+async def test_a_file_that_was_taken_over_does_not_stay_in_the_ledger(rig):
+    first = rig.start()
+    thread, session = await rig.greeted()
+    held = rig.faults.inject("hang_after", "create_message")
+    await rig.emit(session, File(name="a.txt", base64="YWJj" * 50_000, caption="Here"))
+    await rig.discord.until(lambda: held.hits)
+    await rig.kill(first)
+    rig.expire_claims()
+    rig.start()
+    assert len(await rig.finally_shown(thread, session)) == 1
+    assert len(rig.redis.hget(f"tf:session:{session}:delivery", "state")) < 2000
 
 
 async def test_a_real_projector_is_stopped_in_one_send_and_another_killed_in_the_next(fleet):

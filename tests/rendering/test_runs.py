@@ -205,3 +205,13 @@ def test_the_starter_keeps_the_task_as_text():
     assert body.content == f"**claude** session for <@{ASKER}>\n> \\# Fix \\<@1>"
     assert body.notify == ()
     assert View().send(request, Repair(key="k", message_id="1")) == []
+
+
+def test_a_turn_that_loses_its_thread_ends_where_it_began():
+    view = speaking()
+    view.send(TextDelta(text=" there"), Done(), to="")
+    view.send(RunStarted(), TextDelta(text="unseen"), run="r2", to="")
+    [post] = view.messages.values()
+    assert post.final
+    assert post.body.content.startswith("Hi there\n-# ✓ Done")
+    assert not view.state.typing_in

@@ -4,7 +4,7 @@ Keys come from event ids, so they are unique in a session and the same on a repl
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from pydantic import BaseModel, ConfigDict
 
@@ -72,7 +72,8 @@ def render(
     """Advance `state` by `events`, and return at most one Post for each message they change."""
     thread = _Thread(state, session, settings, {})
     for event in events:
-        thread.apply(event)
+        if to := event.to or thread.open_in(event):
+            thread.apply(event if event.to else replace(event, to=to))
     thread.show()
     return [thread.with_stop_button(post) for post in thread.outbox.values()]
 
@@ -83,6 +84,12 @@ class _Thread:
     session: str
     settings: StreamSettings
     outbox: Outbox
+
+    def open_in(self, event: Event) -> str:
+        """A child without a thread shows nothing, but ends an answer that it began in one."""
+        if turn := self._turn_of(event):
+            return turn.answer.to
+        return self.state.background.to if self.state.background and not event.run else ""
 
     def apply(self, event: Event) -> None:
         match payload := event.payload:
