@@ -6,7 +6,8 @@ import shlex
 import signal
 import socket
 import sys
-from contextlib import ExitStack, suppress
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -106,10 +107,11 @@ def _run(settings: Settings) -> None:
             env |= _start_playground(fleet, settings.port)
         web_port = local_redis.free_port() if uses_playground else settings.port
         env |= _dashboard_variables(settings, web_port)
+        script = folders.enter_context(_exported(env, settings.home / f"dev-{settings.port}.sh"))
         for stage in STAGES:
             fleet.start({name: [*RUN_MODULE, "threadfleet", it] for name, it in stage.items()}, env)
         agent = env.get("THREADFLEET_DEFAULT_AGENT", settings.default_agent)
-        _greet(settings, agent, ready, web_port)
+        _greet(settings, agent, ready, web_port, script)
         try:
             fleet.watch()
         finally:
@@ -133,16 +135,34 @@ def _dashboard_variables(settings: Settings, port: int) -> dict[str, str]:
     if settings.web.token:
         return variables
     file = settings.home / TOKEN_FILE
-    try:
-        settings.home.mkdir(parents=True, exist_ok=True)
-        file.touch(mode=0o600)
+    with _private(file):
         token = file.read_text().strip() or secrets.token_hex(16)  # A browser remembers it.
         file.write_text(f"{token}\n")
+    return variables | {"THREADFLEET_WEB__TOKEN": token}
+
+
+@contextmanager
+def _exported(env: dict[str, str], file: Path) -> Iterator[Path]:
+    """A script that points another shell at this fleet, for as long as it runs."""
+    ours = {name: env[name] for name in env if env[name] != os.environ.get(name)}
+    with _private(file):
+        file.write_text("".join(f"export {name}={shlex.quote(ours[name])}\n" for name in ours))
+    try:
+        yield file
+    finally:
+        file.unlink(missing_ok=True)
+
+
+@contextmanager
+def _private(file: Path) -> Iterator[None]:
+    try:
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.touch(mode=0o600)
+        yield
     except OSError as error:
         raise SetupError(
             f"Cannot write {file}: {error.strerror}. Set THREADFLEET_HOME to another folder."
         ) from error
-    return variables | {"THREADFLEET_WEB__TOKEN": token}
 
 
 def _require_free(port: int) -> None:
@@ -155,13 +175,14 @@ def _require_free(port: int) -> None:
         ) from error
 
 
-def _greet(settings: Settings, agent: str, ready: list[str], web_port: int) -> None:
+def _greet(settings: Settings, agent: str, ready: list[str], web_port: int, script: Path) -> None:
     place = "Discord" if settings.tokens else f"http://{LOOPBACK}:{settings.port}/chat"
     lines = [f"Open {place} and type /acp spawn", f"Default agent: {agent}"]
     if not ready:
         lines.append("For a real agent, put a key such as ANTHROPIC_API_KEY in .env.")
     password = "web.token" if settings.web.token else f"in {settings.home / TOKEN_FILE}"
     lines.append(f"Dashboard: http://{LOOPBACK}:{web_port} (the password is {password})")
+    lines.append(f"For `threadfleet doctor` in another shell: . {shlex.quote(str(script))}")
     lines.append("Ctrl-C stops everything.")
     print("\n" + "".join(f"    {line}\n" for line in lines), flush=True)
 

@@ -27,9 +27,9 @@ def start_redis(supervisor: Supervisor, server: Path, folder: Path) -> str:
         save ""
         loglevel warning
     """
-    # On standard input, the password is neither in `ps` nor in a file.
+    # On standard input, the password does not show in `ps`.
     supervisor.start({"redis": [server, "-"]}, os.environ, stdin=config)
-    url = f"redis://:{password}@{LOOPBACK}:{port}"
+    url = f"redis://default:{password}@{LOOPBACK}:{port}"
     supervisor.wait_until("redis", lambda: _answers(url))
     return url
 

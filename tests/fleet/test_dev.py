@@ -1,9 +1,11 @@
 """`threadfleet dev` as a newcomer meets it: no token, no key, and a browser."""
 
 import asyncio
+import re
 import signal
 import subprocess
 import sys
+from pathlib import Path
 
 import psutil
 
@@ -27,6 +29,12 @@ async def test_a_newcomer_talks_to_the_demo_agent_and_presses_ctrl_c(tmp_path):
     try:
         await until(lambda: log.read_text().count("worker_joined") == 2, 60)
         await until(lambda: "gateway_ready" in log.read_text())
+        script = Path(re.search(r"another shell: \. (.*)", log.read_text())[1])
+        assert script.stat().st_mode & 0o077 == 0
+        doctor = await asyncio.create_subprocess_shell(
+            f". {script} && {sys.executable} -m threadfleet doctor", env=env, cwd=tmp_path
+        )
+        assert await doctor.wait() == 0
         async with open_chat(f"http://127.0.0.1:{port}") as chat:
             await chat.command("acp spawn", label="greeting")
             await chat.open_thread("greeting")
@@ -47,5 +55,6 @@ async def test_a_newcomer_talks_to_the_demo_agent_and_presses_ctrl_c(tmp_path):
     finally:
         dev.send_signal(signal.SIGINT)
         assert await dev.wait() == 0, log.read_text()
+    assert not script.exists()
     assert len(family) > 8
     await until(lambda: not any(it.is_running() and it.status() != "zombie" for it in family))
