@@ -79,7 +79,10 @@ def web() -> None:
 
 @main.command()
 def dev() -> None:
-    """Run the whole fleet here, with its own Redis and a playground unless it has real ones."""
+    """Run the whole fleet on this machine.
+
+    It has its own Redis unless REDIS_URL is set, and the playground unless DISCORD_TOKEN is.
+    """
     from threadfleet.dev import dev
 
     sys.exit(dev())
@@ -88,7 +91,10 @@ def dev() -> None:
 @main.command()
 @click.argument("agents", nargs=-1)
 def install(agents: tuple[str, ...]) -> None:
-    """Fetch acpx, Node if need be, and AGENTS: claude, codex, gemini or opencode."""
+    """Fetch acpx, Node if need be, and AGENTS.
+
+    The agents are claude, codex, gemini and opencode.
+    """
     from threadfleet.install import install
 
     install(agents)

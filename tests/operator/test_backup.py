@@ -143,3 +143,14 @@ async def test_a_restore_leaves_nothing_to_run_and_only_notices_to_show(bench):
         assert not await bench.keys(pattern)
     assert (await bench.say("posted since the backup")).name == "SKIPPED"
     assert not await bench.redis("KEYS", f"{bench.prefix}~*")
+
+
+async def test_a_backup_replaces_an_earlier_one_and_no_other_file(fleet):
+    (notes := fleet.folder / "notes.txt").write_text("mine")
+    (file := fleet.folder / "backup.gz").touch()
+    for count in (1, 2):
+        fleet.redis.client.set(f"tf:key{count}", "value")
+        await run(fleet, "backup", file)
+        assert len(archive.load(file).records) == count
+    assert "not a backup" in await run(fleet, "backup", notes, status=1)
+    assert notes.read_text() == "mine"

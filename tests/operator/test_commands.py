@@ -100,3 +100,7 @@ def test_the_procfiles_processes_import_none_of_this():
     )
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert not [name for name in loaded if name.startswith(("threadfleet.operating", "redis"))]
+
+
+async def test_a_name_in_place_of_an_id_is_not_an_empty_list(fleet):
+    assert "Discord id" in await run(fleet, "sessions", "--owner", "you", status=2)

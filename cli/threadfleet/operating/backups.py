@@ -1,6 +1,8 @@
 """Commands that copy the fleet's data to a file and back."""
 
 import asyncio
+import gzip
+import zlib
 from pathlib import Path
 
 import click
@@ -23,10 +25,21 @@ file_argument = click.argument("file", type=click.Path(dir_okay=False, path_type
 @click.option("--in-one-step", is_flag=True, help="Make the fleet wait, for a Redis that needs it.")
 def backup(file: Path, in_one_step: bool) -> None:
     """Copy the fleet's data to FILE while it runs."""
+    if _holds_something_else(file):
+        raise SetupError(f"{file} exists and is not a backup. Name another file.")
     log_to_stderr()
     copy = asyncio.run(_take(load_settings(), in_one_step=in_one_step))
     archive.save(copy, file)
     say(f"Wrote {len(copy.records)} keys to {file}.")
+
+
+def _holds_something_else(file: Path) -> bool:
+    try:
+        with gzip.open(file) as packed:
+            start = packed.read(100)
+    except (OSError, EOFError, zlib.error) as error:
+        return not isinstance(error, FileNotFoundError)
+    return bool(start) and archive.KIND.encode() not in start  # mktemp's empty file will do
 
 
 async def _take(settings: Settings, *, in_one_step: bool) -> archive.Archive:

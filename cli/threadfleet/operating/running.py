@@ -1,12 +1,14 @@
 """What the operator's commands share: the settings, the store, and a quiet standard output."""
 
 import asyncio
+import re
 import secrets
 import sys
 from collections.abc import Awaitable, Callable
 from functools import wraps
 from typing import Any, NamedTuple
 
+import click
 import structlog
 from pydantic import ValidationError
 from redis.exceptions import ResponseError
@@ -30,6 +32,12 @@ class Fleet(NamedTuple):
         if found := await self.store.sessions.find(name):
             return found
         raise Refusal(f"No session has the id or label {safe(name)}. See `threadfleet sessions`.")
+
+
+def discord_id(_: click.Context, __: click.Parameter, text: str | None) -> str | None:
+    if text is not None and not re.fullmatch(r"[0-9]{1,20}", text):
+        raise click.BadParameter("give a Discord id, which is a long number.")
+    return text
 
 
 def new_idem() -> str:

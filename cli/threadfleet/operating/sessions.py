@@ -8,7 +8,7 @@ from pathlib import Path
 import click
 
 from threadfleet.operating.output import age, json_option, moment, print_json, print_table, say
-from threadfleet.operating.running import Fleet, new_idem, on_fleet
+from threadfleet.operating.running import Fleet, discord_id, new_idem, on_fleet
 from threadfleet_core.records import Overview
 from threadfleet_core.states import SessionState
 
@@ -18,7 +18,7 @@ session_argument = click.argument("name", metavar="SESSION")
 
 
 @click.command()
-@click.option("--owner", metavar="USER_ID", help="Only this person's.")
+@click.option("--owner", metavar="USER_ID", callback=discord_id, help="Only this person's.")
 @click.option("--waiting", is_flag=True, help="Only those that wait for a person.")
 @json_option
 @on_fleet
@@ -65,7 +65,7 @@ async def show(fleet: Fleet, name: str, as_json: bool) -> None:
     for field, value in session.model_dump(mode="json", exclude_defaults=True).items():
         say(f"{field:<16} {moment(value) if field.endswith('_at') else value}")
     for run in queue:
-        say(f"{'waiting':<16} {run.id} {run.prompt.chore or run.prompt.text}")
+        say(f"{'queue':<16} {run.id} {run.prompt.chore or run.prompt.text}")
 
 
 @click.command()

@@ -1,7 +1,6 @@
 """The command that starts a session from outside Discord, for CI and schedulers."""
 
 import asyncio
-import re
 import sys
 from typing import Any
 
@@ -9,7 +8,7 @@ import click
 
 from threadfleet.operating.bots import log_in
 from threadfleet.operating.output import json_option, print_json, say
-from threadfleet.operating.running import Fleet, new_idem, on_fleet
+from threadfleet.operating.running import Fleet, discord_id, new_idem, on_fleet
 from threadfleet_core.conversations import DISCORD, Conversation
 from threadfleet_core.errors import Refusal
 from threadfleet_core.policy import Location
@@ -24,21 +23,15 @@ from threadfleet_projector.discord_api import THREAD_TYPES
 LOOK_INTERVAL = 0.2
 
 
-def _discord_id(_: click.Context, __: click.Parameter, text: str | None) -> str | None:
-    if text is not None and not re.fullmatch(r"[0-9]{1,20}", text):
-        raise click.BadParameter("give a Discord id, which is a long number.")
-    return text
-
-
 @click.command()
-@click.argument("channel", callback=_discord_id)
+@click.argument("channel", callback=discord_id)
 @click.argument("task")
 @click.option("--agent", default="", help="Which agent, if not the default.")
 @click.option("--project", default="", help="Which project, if not the channel's.")
 @click.option("--from", "start_from", default="", help="A branch or a pull request to start from.")
 @click.option("--mode", type=click.Choice(["persistent", "oneshot"]), default="persistent")
 @click.option("--label", default="", help="A name to find it by.")
-@click.option("--owner", callback=_discord_id, help="The id of whom it is for, if not the bot.")
+@click.option("--owner", callback=discord_id, help="The id of whom it is for, if not the bot.")
 @click.option("--account", default="main", help="Which bot.")
 @click.option("--key", help="A repeat with the same key gets the first result.")
 @click.option("--wait", is_flag=True, help="Wait for the run, and fail unless it completes.")
