@@ -5,6 +5,7 @@ from playwright.async_api import async_playwright, expect
 
 from tests.store.bench import text
 from tests.web.site import TOKEN, add_sessions
+from threadfleet_core.events import TextDelta
 
 MARKUP = "<img src=x><b>bold</b>"
 WAIT = {"timeout": 15_000}
@@ -44,6 +45,8 @@ async def test_the_page_follows_a_fleet_from_empty_to_1000_sessions(site, page):
     await lease.append(run, [text(MARKUP[:12]), text(MARKUP[12:])])
     for place in ("#timeline", "#sessions", "#session-name"):
         await sees(place, MARKUP)
+    await lease.append(run, [TextDelta(text="Next.", starts_message=True)])
+    await sees("#timeline", f"{MARKUP} Next.")
     assert await page.locator("img").count() == 0
 
     site.redis.kill()

@@ -30,6 +30,7 @@ def _moment(entry: str, flat: list[str]) -> dict[str, str]:
     except (ValueError, TypeError):
         data = {"text": "(unreadable)"}
     text = " · ".join(str(data[name]) for name in TELLING if data.get(name))
+    text = "\n" * bool(data.get("starts_message")) + text
     is_thought = data.get("tag") == "agent_thought_chunk"
     return {
         "id": entry,

@@ -46,5 +46,5 @@ function line({ id, type, text }) {
   const time = new Date(parseInt(id)).toLocaleTimeString("en-GB");
   const name = NAMES[type] ?? type.replaceAll("_", " ");
   const tone = type === "error" ? "bad" : "";
-  return el("li", {}, el("time", {}, time), el("b", { className: tone }, name), el("span", {}, text));
+  return el("li", {}, el("time", {}, time), el("b", { className: tone }, name), el("span", {}, text.trimStart()));
 }
