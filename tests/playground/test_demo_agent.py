@@ -191,3 +191,8 @@ def test_it_imports_nothing_heavy():
     imported = {line.rpartition("|")[2].strip() for line in run.stderr.splitlines()}
     assert "threadfleet_playground.demo_agent.agent" in imported
     assert imported.isdisjoint({"aiohttp", "asyncio", "orjson", "threadfleet_core"})
+
+
+def test_news_of_an_undo_does_not_bring_up_the_menu(agent):
+    agent.prompt("The person has undone the file changes of your latest turn that made any.")
+    assert agent.text.endswith("Noted.")

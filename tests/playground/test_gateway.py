@@ -1,5 +1,7 @@
 """The gateway's protocol, frame by frame."""
 
+import time
+
 import aiohttp
 import pytest
 
@@ -108,3 +110,11 @@ async def test_refused_connections(discord, identify):
     socket = await identify()
     await socket.socket.close()
     await discord.until(lambda: not discord.connected)
+
+
+async def test_a_heartbeat_is_answered_no_sooner_than_over_a_network(identify):
+    socket = await identify()
+    sent = time.monotonic()
+    await socket.socket.send_json({"op": 1, "d": socket.seq})
+    assert (await socket.next())["op"] == 11
+    assert time.monotonic() - sent > 0.02

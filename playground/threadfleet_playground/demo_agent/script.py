@@ -85,6 +85,10 @@ def recall(turn: Turn) -> None:
     turn.say("\n".join(["You have told me:", *lines]) if lines else "This is your first message.")
 
 
+def acknowledge(turn: Turn) -> None:
+    turn.say("Noted.")
+
+
 def explain(turn: Turn) -> None:
     number = len(turn.session.turns) + 1
     turn.say(f"That was message {number}, and my script has no line for it. {MENU}")
@@ -101,6 +105,7 @@ ACTS: dict[str, Callable[..., None]] = {
     r"long\b": long_answer,
     r"count\b(?:(?:\s+to)?\s+(?P<limit>\d{1,4}))?": count,
     r"(?:recall|remember|what did I)\b": recall,
+    r"undone\b": acknowledge,  # how Threadfleet tells an agent of `/acp undo`
 }
 
 

@@ -33,6 +33,8 @@ INTENT_OF_EVENT = {
     **dict.fromkeys(("MESSAGE_REACTION_ADD", "MESSAGE_REACTION_REMOVE"), REACTIONS),
 }
 REPLAY_LIMIT = 10_000
+# discord.py notes a heartbeat's time after sending it, and takes a quicker answer for a late one.
+ROUND_TRIP_S = 0.05
 DISPATCH, HEARTBEAT, IDENTIFY, RESUME, INVALID_SESSION, HELLO, HEARTBEAT_ACK = 0, 1, 2, 6, 9, 10, 11
 _OPCODE_NAMES = {HEARTBEAT: "heartbeat", IDENTIFY: "identify", RESUME: "resume"}
 
@@ -153,7 +155,8 @@ class Gateway:
         call = Call("WS", "/", _OPCODE_NAMES.get(op, f"op{op}"), body=data)
         self._calls.append(call)
         if op == HEARTBEAT and outbox not in self._silenced:
-            outbox.put_nowait(_frame(HEARTBEAT_ACK))
+            loop = asyncio.get_running_loop()
+            loop.call_later(ROUND_TRIP_S, outbox.put_nowait, _frame(HEARTBEAT_ACK))
         if token is None:
             return
         if not (bot := self._state.bot_with(token)):
