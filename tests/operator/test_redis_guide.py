@@ -1,8 +1,8 @@
 import re
+import shlex
 import subprocess
 from pathlib import Path
 
-from tests.support.redis_server import PASSWORD
 from threadfleet_core.tools import find_redis_server
 
 GUIDE = Path(__file__).parents[2] / "docs" / "redis.md"
@@ -25,7 +25,8 @@ async def test_each_command_finds_what_the_guide_says(fleet):
     }
     commands = "".join(re.findall(r"```redis\n(.*?)```", GUIDE.read_text(), re.DOTALL))
     cli = find_redis_server().with_name("redis-cli"), "-e", "--no-auth-warning"
-    login = "-p", str(fleet.redis.port), "-a", PASSWORD
+    connect = re.search(r"^redis-cli (.*)", GUIDE.read_text(), re.MULTILINE)[1]
+    login = shlex.split(connect.replace("$REDIS_URL", fleet.redis.url))
     said = ""
     for command in commands.splitlines():
         words = re.sub("|".join(names), lambda it: names[it[0]], command).split()
