@@ -60,3 +60,18 @@ def test_a_worker_sizes_itself_to_its_memory(tmp_path, group, file, limit, given
         (tmp_path / name).parent.mkdir(parents=True)
         (tmp_path / name).write_text(f"{text}\n")
     assert sized_to_memory(Settings(limits=given), tmp_path).limits.sessions_per_worker == slots
+
+
+async def test_a_binding_is_stale_unless_its_session_names_it_too(bench):
+    async def listed(**which):
+        bindings = bench.bindings.of_account("discord", "main", **which)
+        return {it.conversation: it.stale async for it in bindings}
+
+    session = await bench.spawn()
+    [sound] = await listed()
+    stale = [f"discord:main:{name}" for name in ("gone", "elsewhere", "empty")]
+    await bench.on("SADD", "bindings:discord:main", *stale)
+    await bench.on("HSET", f"binding:{stale[0]}", "session", "s_gone")
+    await bench.on("HSET", f"binding:{stale[1]}", "session", session)
+    assert await listed(only_stale=True) == dict.fromkeys(stale, True)
+    assert await listed() == dict.fromkeys(stale, True) | {sound: False}

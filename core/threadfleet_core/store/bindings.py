@@ -57,11 +57,13 @@ class Bindings:
         )
         return cursor and int(cursor)
 
-    async def of_account(self, platform: str, account: str) -> AsyncIterator[Binding]:
+    async def of_account(
+        self, platform: str, account: str, *, only_stale: bool = False
+    ) -> AsyncIterator[Binding]:
         scan = "0"
         while True:
             reply = await self._scripts.run(
-                "list_bindings", account=f"{platform}:{account}", scan=scan
+                "list_bindings", account=f"{platform}:{account}", scan=scan, only_stale=only_stale
             )
             for fields in reply["bindings"]:
                 yield Binding.model_validate(fields)
