@@ -57,15 +57,19 @@ class Archive(NamedTuple):
 
 def save(archive: Archive, path: Path) -> None:
     """The file is replaced whole or not at all, and only its owner can read it."""
-    header = {"kind": KIND, "taken_at": archive.taken_at, "keys": len(archive.records)}
+    records = archive.records
+    header = {"kind": KIND, "taken_at": archive.taken_at, "keys": len(records)}
     try:
         with tempfile.TemporaryDirectory(dir=path.parent, prefix=f".{path.name}.") as folder:
             draft = Path(folder, path.name)
             draft.touch(0o600)
             with draft.open("wb") as file:
                 with gzip.GzipFile(fileobj=file, mode="wb", compresslevel=3) as packed:
-                    for line in (header, *map(tuple, archive.records)):
-                        packed.write(orjson.dumps(line, default=_spell) + b"\n")
+                    packed.write(_line(header))
+                    for start in range(0, len(records), BATCH):
+                        packed.write(
+                            b"".join(map(_line, map(tuple, records[start : start + BATCH])))
+                        )
                 file.flush()
                 os.fsync(file.fileno())
             draft.replace(path)
@@ -86,6 +90,13 @@ def load(path: Path) -> Archive:
     except OSError as error:
         raise SetupError(f"Cannot read {path}: {error.strerror}.") from None
     raise SetupError(f"{path} is not a whole backup that this Threadfleet can read. Try another.")
+
+
+def _line(value: object) -> bytes:
+    try:  # Most keys hold only text, which needs no call to Python for each part.
+        return orjson.dumps(value, default=bytes.decode) + b"\n"
+    except orjson.JSONEncodeError:
+        return orjson.dumps(value, default=_spell) + b"\n"
 
 
 def _spell(value: bytes) -> object:
