@@ -46,6 +46,23 @@ async def test_a_spare_checkout_is_brought_up_to_date(site, repo):
     assert await thread.sh("git status --short; cat README.md new.txt") == "# Shoe\nnew"
 
 
+async def test_a_spare_is_moved_though_git_takes_its_files_for_changed(site, repo):
+    repo.commit({"dos.txt": "one\r\n"})
+    repo.commit({"sub/.keep": "", ".gitattributes": "*.txt text\n"})
+    await site.open()
+    await spares.restocking.finish(30)
+    repo.commit({"dos.txt": "two\n"})
+    assert await (await site.open()).sh("cat dos.txt") == "two"
+
+
+async def test_an_edit_of_the_same_size_is_seen_at_once_in_a_spare(site):
+    await site.open()
+    await spares.restocking.finish(30)
+    thread = await site.open()
+    status = "git -c core.checkStat=minimal -c core.trustCtime=false status --short"
+    assert await thread.sh(f"echo '# Shoe' >README.md; {status}") == "M README.md"
+
+
 async def test_a_checkout_outlives_the_mirror_and_is_ready_without_the_repository(site, repo):
     thread = await site.open()
     await thread.sh("echo mine >work.txt")

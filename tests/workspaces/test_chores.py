@@ -42,6 +42,15 @@ async def test_changes_are_counted_once_each(site):
     assert "not a git repository" in await refusal(thread, "diff")
 
 
+async def test_a_merge_that_is_under_way_does_not_count_as_changes(site, repo):
+    thread = await site.open()
+    await thread.sh("echo mine >mine.txt; git add .; git commit -qm Mine")
+    repo.commit({"theirs.txt": "theirs\n"})
+    await thread.do("sync")
+    await thread.sh("git merge --no-commit origin/main")
+    assert await thread.workspace.changes() == Changes(files=1, added=1, removed=0)
+
+
 async def test_a_diff_has_every_kind_of_change(site):
     thread = await site.open()
     assert "No file differs" in (await thread.do("diff")).text

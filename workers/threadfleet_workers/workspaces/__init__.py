@@ -95,7 +95,7 @@ class Workspace:
             if chore.chore == "sync":
                 return await self._sync(branch, chore)
             if chore.chore == "diff":
-                diff = await Diff.of(self._view, branch, await self._view.tree())
+                diff = await Diff.of(self._view, branch)
                 self._tell(await diff.show(self._view, branch))
             else:
                 landing = Landing(branch, checkout, self._mirror, self._github)
@@ -160,12 +160,11 @@ class Workspace:
         if told := self._just_told:
             self._just_told = []
             self._note(seen=(*self._record.seen, *told))
-        record, checkout = self._record, self._view
-        tree = await checkout.tree()
-        if tree == (record.counted or await checkout.resolve(f"{record.branch.start}^{{tree}}")):
-            return None
-        diff = await Diff.of(checkout, record.branch, tree)
-        self._note(counted=tree)
+        record = self._record
+        known = record.counted or f"{record.branch.start}^{{tree}}"
+        diff = await Diff.of(self._view, record.branch, known=known)
+        if diff.new != record.counted:
+            self._note(counted=diff.new)
         return diff.changes if diff.files else None
 
     async def _sync(self, branch: Branch, chore: Prompt) -> Prompt | None:

@@ -24,16 +24,6 @@ _CONFIG = (
     ("user.name", _NAME),
     ("user.email", _EMAIL),
 )
-# On a copy of the index, so that what the agent has staged stays as it is.
-_WRITE_TREE = """
-mkdir -p "${GIT_OBJECT_DIRECTORY:-.}"
-git update-index -q --refresh >/dev/null || true
-export GIT_INDEX_FILE="$GIT_DIR/index.$$"
-trap 'rm -f "$GIT_INDEX_FILE"' EXIT
-[ ! -f "$GIT_DIR/index" ] || cp -p "$GIT_DIR/index" "$GIT_INDEX_FILE"
-git add --all
-git write-tree
-"""
 
 
 class Checkout:
@@ -50,7 +40,10 @@ class Checkout:
     async def create(self, tips: Tips, branch: Branch, *, is_named: bool = True) -> None:
         """Replaces whatever is there, so it is only for a folder that no agent has had."""
         cell, staged = self._cell, self._cell.folder / "checkout"
-        await spares.take(self._mirror, tips.refs["refs/default"], staged)
+        default = tips.refs["refs/default"]
+        await spares.take(self._mirror, default, staged)
+        if is_named and branch.start == default:  # Any other commit is checked out confined.
+            await spares.move(staged, default)
         await self._mirror.lend(self._borrowed)
         git_dir = staged / ".git"
         (git_dir / "objects/info/alternates").write_text(f"{self._borrowed.absolute()}\n")
@@ -58,7 +51,7 @@ class Checkout:
         (git_dir / "packed-refs").write_bytes(os.fsencode(refs))
         with (git_dir / "config").open("a") as config:
             config.write(f"[user]\n\tname = {_NAME}\n\temail = {_EMAIL}\n")
-        is_at_commit = (git_dir / "HEAD").read_text().strip() == branch.start
+        is_at_commit = spares.commit_of(staged) == branch.start
         if is_named and is_at_commit:  # Naming the branch takes no look at the files.
             ref = git_dir / "refs/heads" / branch.name
             ref.parent.mkdir(parents=True, exist_ok=True)
@@ -86,18 +79,8 @@ class Checkout:
             feed = os.fsencode("".join(commands))
             await self.git("update-ref", "--no-deref", "--stdin", feed=feed)
 
-    async def tree(self) -> str:
-        """Stores the files as they are now, new ones included and ignored ones not."""
-        return _object_id((await self.shell(_WRITE_TREE)).decode(errors="replace"))
-
     async def resolve(self, revision: str) -> str:
-        return _object_id(await self.git("rev-parse", "--verify", revision))
-
-    async def fork_point(self, base: str) -> str:
-        """Where the work leaves that branch. A merge that is under way counts as made."""
-        script = 'git merge-base "$1" HEAD $(git rev-parse --quiet --verify MERGE_HEAD)'
-        found = await self.shell(script, f"refs/remotes/origin/{base}")
-        return _object_id(found.decode(errors="replace"))
+        return object_id(await self.git("rev-parse", "--verify", revision))
 
     async def log(self, tip: str, *, without: Iterable[str]) -> list[str]:
         """A line for each commit, the newest first."""
@@ -136,7 +119,7 @@ async def run_in(
     )
 
 
-def _object_id(output: str) -> str:
+def object_id(output: str) -> str:
     if not re.fullmatch(r"[0-9a-f]{40}", output.strip()):
         raise Trouble("The checkout is damaged.", output[:200])
     return output.strip()

@@ -18,6 +18,13 @@ _LONGEST_TITLE = 200
 _CONFLICTS = """
 [ -z "$(git ls-files --unmerged)" ] || git diff --check HEAD | grep 'conflict marker' || true
 """
+# Prints the staged tree, HEAD's tree and, during a merge, what is being merged.
+_STAGE = """
+git add --all
+git write-tree
+git rev-parse --verify 'HEAD^{tree}'
+git rev-parse --quiet --verify MERGE_HEAD || true
+"""
 
 
 def link(pull: Pull) -> str:
@@ -77,11 +84,10 @@ class Landing:
         checkout = self.checkout
         if await checkout.shell(_CONFLICTS):
             raise Trouble("A merge has left conflicts. Ask the agent to resolve them first.")
-        await checkout.git("add", "--all")
-        tree = await checkout.git("write-tree")
-        if await checkout.shell("git rev-parse --quiet --verify MERGE_HEAD || true"):
+        tree, committed, *merging = (await checkout.shell(_STAGE)).decode(errors="replace").split()
+        if merging:
             pass  # A merge needs its commit even if it changes no file.
-        elif tree == await checkout.resolve("HEAD^{tree}"):
+        elif tree == committed:
             return
         elif pushed and await self._is_this_work(pushed, tree):
             await checkout.git("reset", "--soft", pushed)

@@ -19,6 +19,19 @@ async def take(mirror: Mirror, commit: str, place: Path) -> None:
         (mirror.folder / "spare").rename(place)
     except FileNotFoundError:
         await _check_out(mirror, commit, place)
+    else:
+        # git distrusts files that are as new as the index, and would read them all again.
+        (place / ".git/index").touch()
+
+
+async def move(place: Path, commit: str) -> None:
+    """With the worker's rights, so only for what `take` gave and no session has had."""
+    if commit_of(place) != commit:
+        await _git("checkout", "--quiet", "--force", "--detach", commit, cwd=place)
+
+
+def commit_of(place: Path) -> str:
+    return (place / ".git/HEAD").read_text().strip()
 
 
 def restock(mirror: Mirror, commit: str) -> None:
@@ -40,8 +53,12 @@ async def _restock(mirror: Mirror, commit: str) -> None:
 
 
 async def _check_out(mirror: Mirror, commit: str, place: Path) -> None:
+    await _git("init", "--quiet", "--template=", str(place))
+    (place / ".git/objects/info/alternates").write_text(f"{mirror.objects.absolute()}\n")
+    await move(place, commit)
+
+
+async def _git(*arguments: str, cwd: Path | None = None) -> None:
     env = {"PATH": os.pathsep.join(os.get_exec_path()), "GIT_CONFIG_NOSYSTEM": "1"}
     env |= configured([("checkout.workers", "0")])  # one for each core
-    await run(("git", "init", "--quiet", "--template=", str(place)), env)
-    (place / ".git/objects/info/alternates").write_text(f"{mirror.objects.absolute()}\n")
-    await run(("git", "checkout", "--quiet", "--detach", commit), env, cwd=place)
+    await run(("git", *arguments), env, cwd=cwd)
