@@ -14,7 +14,7 @@ from tests.snapshots.rig import picture
 from tests.support.repos import git
 from threadfleet_workers.snapshots import undo
 from threadfleet_workers.snapshots.folders import Folder
-from threadfleet_workers.snapshots.manifest import PIECE, Entry, Manifest, file_of
+from threadfleet_workers.snapshots.manifest import PIECE, Entry, Manifest, content_of, file_of
 from threadfleet_workers.snapshots.reader import Reader
 from threadfleet_workers.snapshots.worktree import INDEX, Worktree
 from threadfleet_workers.workspaces.programs import Trouble, run
@@ -104,6 +104,22 @@ async def round_trip(folder, turns, is_checkout):
 def test_any_tree_comes_back(is_checkout, turns):
     with tempfile.TemporaryDirectory() as folder:
         asyncio.run(round_trip(Path(folder), turns, is_checkout))
+
+
+@pytest.mark.parametrize("trust_logs", [False, True])
+def test_a_log_that_grows_in_small_steps_does_not_gain_a_piece_for_each(tmp_path, trust_logs):
+    folder, log = Folder(tmp_path), tmp_path / "log.jsonl"
+    reader, manifest, blobs, changes = Reader(folder, bytes), Manifest(), {}, []
+    for number in range(300):
+        with log.open("a") as file:
+            file.write(f"{number:1500}\n")
+        home = reader.read(folder.children(""), manifest.home, blobs, trust_logs=trust_logs)
+        changes.append(Manifest(home).changes_since(manifest))
+        manifest = Manifest(home)
+    entry = Manifest.replay(changes).home[log.name]
+    assert content_of(entry, blobs) == log.read_bytes()
+    assert len(entry.pieces) < 60
+    assert max(map(len, changes)) < 200
 
 
 def test_writing_never_leaves_the_folder(tmp_path):

@@ -4,6 +4,8 @@ import hashlib
 import json
 import zlib
 from collections.abc import Iterable, Mapping
+from itertools import takewhile
+from operator import eq
 from typing import Literal, NamedTuple
 
 from threadfleet_workers.workspaces.programs import Trouble
@@ -63,8 +65,8 @@ def _changes(old: Files, new: Files) -> dict[str, object]:
     changes: dict[str, object] = dict.fromkeys(old.keys() - new.keys())
     for path, entry in new.items():
         if entry != (before := old.get(path)):
-            grew = before and entry.pieces[: len(before.pieces)] == before.pieces
-            kept = len(before.pieces) if before and grew else 0
+            alike = map(eq, before.pieces if before else (), entry.pieces)
+            kept = sum(takewhile(bool, alike))
             changes[path] = (entry.kind, entry.mode, kept, entry.pieces[kept:])
     return changes
 

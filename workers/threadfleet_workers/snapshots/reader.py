@@ -73,6 +73,8 @@ class Reader:
         known = old.pieces if old and old.kind == "file" else ()
         pieces = list(known[:-1]) if is_log else []
         start = sum(size for _, size in pieces)
+        while start % PIECE and start // PIECE < info.st_size // PIECE:
+            start -= pieces.pop()[1]
         with self.folder.open(path) as file:
             file.seek(start)
             content = self._blank(file.read(max(0, info.st_size - start)))
@@ -84,6 +86,9 @@ class Reader:
                 break
             pieces.append((name, size))
             at += size
+        # Additions that have filled a piece become one, or a log would gain one for every turn.
+        while (start + at) % PIECE and (start + at) // PIECE < (start + len(content)) // PIECE:
+            at -= pieces.pop()[1]
         # Cut at fixed places, so that a database's untouched pages keep their names.
         names = {name for name, _ in known}
         while piece := content[at : at + PIECE - (start + at) % PIECE]:
