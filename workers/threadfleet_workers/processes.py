@@ -19,6 +19,8 @@ import psutil
 MARK = "THREADFLEET_MARK"
 NOBODY = 65534
 """The user and group of confined sessions, when the worker is root."""
+# A process this old has got its mark, if any, and no pid comes round again in so short a time.
+_SETTLING = 2
 
 
 class Mark(NamedTuple):
@@ -46,8 +48,24 @@ def _environment(process: psutil.Process) -> dict[str, str]:
         libc.setfsgid(gid)
 
 
+class _Entry(NamedTuple):
+    process: psutil.Process
+    parent: int
+    mark: Mark | None
+    good_until: float
+
+
+def _look_at(pid: int) -> _Entry:
+    process, mark = psutil.Process(pid), None
+    with suppress(psutil.Error, ValueError):
+        worker, session, fence = _environment(process).get(MARK, "").split(":")
+        mark = Mark(worker, session, int(fence))
+    is_settled = process.create_time() < time.time() - _SETTLING
+    return _Entry(process, process.ppid(), mark, time.monotonic() + _SETTLING * is_settled)
+
+
 class _Census:
-    """The machine's processes, as read at some moment after the caller asked.
+    """The machine's processes, as listed at some moment after the caller asked.
 
     Threads that ask together share one reading, as when a stopping worker ends all its agents.
     """
@@ -55,8 +73,7 @@ class _Census:
     def __init__(self) -> None:
         self._lock = threading.Lock()
         self._begun_at = -math.inf
-        self._marks: dict[psutil.Process, Mark] = {}
-        self._children: dict[int, list[psutil.Process]] = {}
+        self._entries: dict[int, _Entry] = {}
 
     def find(self, matches: Callable[[Mark], bool]) -> set[psutil.Process]:
         """With their descendants, since a child may have been given an empty environment."""
@@ -64,20 +81,22 @@ class _Census:
         with self._lock:
             if self._begun_at <= asked_at:
                 self._read()
-            found = [process for process, mark in self._marks.items() if matches(mark)]
-            children = dict(self._children)
+            entries = self._entries.values()
+        found = [it.process for it in entries if it.mark and matches(it.mark)]
+        children: dict[int, list[psutil.Process]] = {}
+        for entry in entries:
+            children.setdefault(entry.parent, []).append(entry.process)
         for process in found:  # grows as it goes
             found.extend(children.pop(process.pid, ()))
         return set(found)
 
     def _read(self) -> None:
-        self._begun_at, self._marks, self._children = time.monotonic(), {}, {}
+        self._begun_at = now = time.monotonic()
+        known = {pid: it for pid, it in self._entries.items() if it.good_until > now}
+        self._entries = {}
         for pid in psutil.pids():
-            with suppress(psutil.Error, ValueError):
-                process = psutil.Process(pid)
-                self._children.setdefault(process.ppid(), []).append(process)
-                worker, session, fence = _environment(process).get(MARK, "").split(":")
-                self._marks[process] = Mark(worker, session, int(fence))
+            with suppress(psutil.Error):
+                self._entries[pid] = known.get(pid) or _look_at(pid)
 
 
 find_marked = _Census().find
