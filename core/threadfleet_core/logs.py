@@ -1,11 +1,13 @@
 """JSON lines on standard output, from our code and from the libraries'."""
 
 import logging
-from typing import Any
+from datetime import UTC, datetime
 
 import orjson
 import structlog
-from structlog.typing import EventDict, FilteringBoundLogger, Processor
+from structlog.contextvars import merge_contextvars
+from structlog.processors import format_exc_info
+from structlog.typing import EventDict, FilteringBoundLogger
 
 from threadfleet_core import masking
 from threadfleet_core.metrics import Tally
@@ -22,36 +24,22 @@ class _LibraryRecords(logging.Handler):
         log.log(record.levelno, "library", by=record.name, said=message, exc_info=record.exc_info)
 
 
-def _masked_json(entry: object, **options: Any) -> bytes:
-    # Masked last, since any object may show a secret in its `repr`.
-    return masking.known.mask(orjson.dumps(entry, **options).decode()).encode()
-
-
-def _count_then_filter(level: str) -> Processor:
-    """Metrics come from the entries, also from those too unimportant to be written."""
-
-    def process(_: object, method: str, entry: EventDict) -> EventDict:
-        tally.count(entry)
+def configure_logs(process: str, level: str) -> None:
+    def render(logger: object, method: str, entry: EventDict) -> bytes:
+        tally.count(entry)  # also those that are too unimportant to be written
         if LEVELS[method] < LEVELS[level]:
             raise structlog.DropEvent
-        return entry
+        entry = format_exc_info(logger, method, entry)
+        line = {**merge_contextvars(logger, method, entry), "process": process, "level": method}
+        line["time"] = datetime.now(UTC)
+        text = orjson.dumps(line, default=repr, option=orjson.OPT_UTC_Z).decode()
+        # Masked last, since any object may show a secret in its `repr`.
+        return masking.known.mask(text).encode()
 
-    return process
-
-
-def configure_logs(process: str, level: str) -> None:
     structlog.configure(
-        processors=[
-            _count_then_filter(level),
-            structlog.contextvars.merge_contextvars,
-            structlog.processors.add_log_level,
-            structlog.processors.TimeStamper(fmt="iso", key="time"),
-            structlog.processors.format_exc_info,
-            structlog.processors.JSONRenderer(_masked_json),
-        ],
+        processors=[render],
         wrapper_class=structlog.make_filtering_bound_logger(logging.DEBUG),
         logger_factory=structlog.BytesLoggerFactory(),
         cache_logger_on_first_use=True,
     )
-    structlog.contextvars.bind_contextvars(process=process)
     logging.basicConfig(level=logging.WARNING, handlers=[_LibraryRecords()], force=True)

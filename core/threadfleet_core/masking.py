@@ -70,12 +70,12 @@ class Secrets:
         if isinstance(value, list | tuple):
             return (list if isinstance(value, list) else tuple)(map(self._mask, value))
         if isinstance(value, BaseModel):
-            fields = self._mask(dict(value))
+            fields = self._mask(vars(value))
             if isinstance(value, File):
                 text = base64.b64decode(value.base64).decode(errors="surrogateescape")
                 content = self._mask(text).encode(errors="surrogateescape")
                 fields["base64"] = base64.b64encode(content).decode()
-            return value.model_copy(update=fields)
+            return value if fields == vars(value) else value.model_copy(update=fields)
         return value
 
 

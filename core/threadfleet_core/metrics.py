@@ -70,39 +70,37 @@ HISTOGRAMS = (
 
 def measure(entry: Mapping[str, Any]) -> Iterator[Amount]:
     """What one log entry adds."""
-    backend = entry.get("backend", "")
-    outcome = entry.get("code") or entry.get("event", "").partition("_")[2]
-    match entry:
-        case {"event": "session_idle", "was": "creating"}:
-            yield SPAWNS.one(backend, "ok")
-        case {"event": "session_error" | "session_closed", "was": "creating"}:
-            yield SPAWNS.one(backend, outcome)
-        case {"event": "run_running", "waited_ms": waited}:
-            yield from QUEUE_WAIT.of(waited)
-        case {"event": "run_completed" | "run_cancelled" | "run_failed"}:
+    event, backend = entry.get("event", ""), entry.get("backend", "")
+    outcome = entry.get("code") or event.partition("_")[2]
+    match event:
+        case "session_idle" | "session_error" | "session_closed" if entry.get("was") == "creating":
+            yield SPAWNS.one(backend, "ok" if event == "session_idle" else outcome)
+        case "run_running":
+            yield from QUEUE_WAIT.of(entry["waited_ms"])
+        case "run_completed" | "run_cancelled" | "run_failed":
             yield TURNS.one(backend, outcome)
             if "took_ms" in entry:
                 yield from TURN_TIME.of(entry["took_ms"])
-        case {"event": "delivered", "took_ms": took}:
-            yield from DELIVERY_TIME.of(took)
-        case {"event": "agent_start_failed"}:
+        case "delivered":
+            yield from DELIVERY_TIME.of(entry["took_ms"])
+        case "agent_start_failed":
             yield START_FAILURES.one(entry.get("cause", "unexpected"))
-        case {"event": "actor_restarted", "reason": reason} | {"event": "lease_lost" as reason}:
-            yield ACTOR_RESTARTS.one(reason)
-        case {"event": "worker_lost"}:
+        case "actor_restarted" | "lease_lost":
+            yield ACTOR_RESTARTS.one(entry.get("reason", event))
+        case "worker_lost":
             yield WORKERS_LOST.one()
-        case {"event": "replayed"}:
+        case "replayed":
             yield REPLAYS.one()
-        case {"event": "refused", "idem": idem, "reason": reason} if idem.startswith("message:"):
-            yield REJECTED_PROMPTS.one(reason)
-            if reason.startswith("stale_binding"):
+        case "refused" if entry["idem"].startswith("message:"):
+            yield REJECTED_PROMPTS.one(entry["reason"])
+            if entry["reason"].startswith("stale_binding"):
                 yield STALE_BINDINGS.one()
-        case {"event": "discord_request_failed"}:
+        case "discord_request_failed":
             yield DISCORD_RETRIES.one()
-        case {"event": "discord_rate_limited", "everywhere": everywhere}:
-            yield RATE_LIMITS.one("account" if everywhere else "route")
-        case {"event": "output_dropped", "messages": messages}:
-            yield (DROPPED.name,), messages
+        case "discord_rate_limited":
+            yield RATE_LIMITS.one("account" if entry["everywhere"] else "route")
+        case "output_dropped":
+            yield (DROPPED.name,), entry["messages"]
 
 
 class Tally:
