@@ -39,7 +39,9 @@ class Tasks:
 
     async def finish(self, timeout: float = 0) -> None:
         """Give the tasks this long, then cancel them."""
-        if self._running and timeout:
+        if not self._running:
+            return
+        if timeout:
             await asyncio.wait(self._running, timeout=timeout)
         for task in self._running:
             task.cancel()

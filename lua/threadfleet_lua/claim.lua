@@ -35,5 +35,5 @@ if claimed[1] then
   call("SET", key.last_claim(args.projector), cjson.encode({[args.token] = claimed}),
     "PX", config.lease)
 end
-local next_due = call("ZRANGE", key.ready, 0, 0, "WITHSCORES")[2]
-return {now = now, claims = claims, next_in = next_due and next_due - now}
+local next_due = math.min(first_in(key.ready), first_in(key.delivering))
+return {now = now, claims = claims, next_in = time_until(next_due)}

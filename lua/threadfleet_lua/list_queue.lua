@@ -4,7 +4,7 @@
 -- include: inbox
 local runs = {}
 for _, lane in ipairs(LANES) do
-  for _, entry in ipairs(call("XRANGE", key[lane](args.session), "-", "+")) do
+  for _, entry in ipairs(call("XRANGE", lane_of(args.session, lane), "-", "+")) do
     local fields = from_pairs(entry[2])
     local run = read_hash(key.run(fields.run))
     if run.state == "queued" then

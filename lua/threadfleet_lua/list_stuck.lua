@@ -1,5 +1,5 @@
 -- Reads the stuck ones of one ZSCAN page of the sessions that have something to show.
--- args: index ("ready" or "delivering"), scan
+-- args: scan
 -- Returns: scan, stuck
 local STUCK_AFTER = 60000
 
@@ -17,8 +17,11 @@ local function trouble_of(id)
   if since < now - STUCK_AFTER then return {reason = "late", since = since} end
 end
 
-local page, stuck = call("ZSCAN", key[args.index], args.scan, "COUNT", 100), {}
-for id in pairs(from_pairs(page[2])) do
+local page, stuck = call("ZSCAN", key.ready, args.scan, "COUNT", 100), {}
+local ids = from_pairs(page[2])
+-- With every page, since a session moves between the two at each attempt.
+for _, id in ipairs(call("ZRANGE", key.delivering, 0, -1)) do ids[id] = true end
+for id in pairs(ids) do
   local trouble = trouble_of(id)
   if trouble then
     trouble.session = id

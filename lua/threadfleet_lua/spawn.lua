@@ -17,9 +17,9 @@ return once(function()
   local refusal = refuse_spawn()
   if refusal then return refusal end
 
-  local session = {id = fields.id}
-  sessions[session.id] = session
-  update_session(session, fields)
+  local session = {}
+  sessions[fields.id] = session
+  write_hash(key.session(fields.id), session, fields)
   update_session(session, {
     state = "creating", created_at = now, name = args.name, awaiting_thread = args.thread ~= nil,
   })

@@ -1,25 +1,30 @@
 -- Does a bounded share of all that falls due: dead workers, expiry, old history and purging.
--- Returns: more    Whether to call again at once.
+-- Returns: next_in?    Milliseconds until more falls due.
 -- include: leases, history, deliveries, snapshots
 local BATCH = 50
 -- How long an activation may go untaken before its thread is told why.
 local UNSERVED_AFTER = 3000
 
 local is_full = type(redis.pcall("SET", key.nothing, "", "XX")) == "table"
-local more = false
+local next_due = math.huge
 
-local function each(ids, action)
-  if ids[1] then even_when_full() end
-  more = more or #ids == BATCH
-  for _, id in ipairs(ids) do action(id) end
+-- Does `action` on the members whose moment lies at least `delay` back.
+local function each(index, delay, action)
+  local first = first_in(index)
+  if first + delay <= now then
+    even_when_full()
+    for _, id in ipairs(due_in(index, BATCH, now - delay)) do action(id) end
+    first = first_in(index)
+  end
+  next_due = math.min(next_due, first + delay)
 end
 
-each(due_in(key.workers, BATCH), function(worker)
+each(key.workers, 0, function(worker)
   note("worker_lost", {worker = worker})
   remove_worker(worker)
 end)
 
-each(call("ZRANGEBYSCORE", key.unserved, "-inf", now - UNSERVED_AFTER, "LIMIT", 0, BATCH), function(id)
+each(key.unserved, UNSERVED_AFTER, function(id)
   local session, has_workers = get_session(id), call("EXISTS", key.workers) == 1
   if not session then return call("ZREM", key.unserved, id) end
   -- arq drops a job that fails before it has its lease.
@@ -33,17 +38,17 @@ each(call("ZRANGEBYSCORE", key.unserved, "-inf", now - UNSERVED_AFTER, "LIMIT", 
   end
 end)
 
-each(due_in(key.expiry, BATCH), function(id)
+each(key.expiry, 0, function(id)
   local session = get_session(id)
   if not session then return call("ZREM", key.expiry, id) end
   local at, reason = expiry_of(session)
   if at and at <= now then close_session(session, reason) else schedule_expiry(session) end
 end)
 
-each(due_in(key.closed, BATCH), function(id)
+each(key.closed, 0, function(id)
   local in_use = call("ZSCORE", key.ready, id) or call("ZSCORE", key.delivering, id)
     or call("EXISTS", key.lease(id)) == 1
-  if in_use then return call("ZADD", key.closed, now + math.min(config.retention, 60000), id) end
+  if in_use then return call("ZADD", key.closed, now + math.max(1000, math.min(config.retention, 60000)), id) end
   for _, to in ipairs(call("SMEMBERS", key.doubts(id))) do unlock_destination(to, id) end
   drop_history(id)
   drop_snapshot(id)
@@ -53,7 +58,7 @@ each(due_in(key.closed, BATCH), function(id)
   note("session_purged", {session = id})
 end)
 
-each(due_in(key.heirs, BATCH), function(id)
+each(key.heirs, 0, function(id)
   if not get_session(id) then drop_snapshot(id) end
   call("ZREM", key.heirs, id)
 end)
@@ -61,6 +66,6 @@ end)
 for round = 1, BATCH do
   if is_full then even_when_full() end
   if not shed_history(is_full and 0 or config.history_bytes) then break end
-  more = more or round == BATCH
+  if round == BATCH then next_due = now end
 end
-return {more = more}
+return {next_in = time_until(next_due)}

@@ -22,8 +22,9 @@ from threadfleet_projector.discord_api import DiscordApi, Request, Unanswered
 
 MOST_CLAIMS = 200
 CLAIM_BATCH = 20
-# Nobody announces that another projector's claim has run out, so we look.
-LOOK_INTERVAL = 1
+# Nobody announces another projector's claims, so we look before one could run out.
+LOOKS_PER_LEASE = 3
+REFUSED_PAUSE = 1
 STOP_PATIENCE = 3.5
 
 
@@ -78,21 +79,24 @@ class Projector:
             self._look_sooner.set()
 
     async def _claim_work(self) -> NoReturn:
+        lease = self._context.settings.recovery.lease
         while True:
             # The loop's timers count whole milliseconds.
             while (wait := self._look_at - time.monotonic()) > 0:
                 self._look_sooner.clear()
                 await wait_for(self._look_sooner, wait + 0.001)
-            self._look_at = time.monotonic() + LOOK_INTERVAL
+            self._look_at = time.monotonic() + lease / LOOKS_PER_LEASE
             room = min(CLAIM_BATCH, MOST_CLAIMS - len(self._deliveries))
             if not room:
                 self._look_in(0.02)
             elif not self._context.stopping.is_set():
-                with suppress(StoreRefused):
-                    await self._claim(room)
+                await self._claim(room)
 
     async def _claim(self, room: int) -> None:
-        claims, next_in = await self._context.store.deliveries.claim(room)
+        try:
+            claims, next_in = await self._context.store.deliveries.claim(room)
+        except StoreRefused:
+            claims, next_in = [], REFUSED_PAUSE
         for claim in claims:
             self._deliveries.start(deliver(self._context, claim))
         if next_in is not None:

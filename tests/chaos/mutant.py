@@ -14,7 +14,7 @@ def rewrite_lua(path, old, new):
 
 
 def without_fence():
-    rewrite_lua("includes/leases.lua", "lease.token == args.token", "true")
+    rewrite_lua("includes/leases.lua", "token == args.token", "token")
     rewrite_lua("includes/deliveries.lua", '"token") ~= args.token', '"token") == "never"')
 
 

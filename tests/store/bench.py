@@ -141,7 +141,7 @@ class Bench:
     # Time
 
     async def sweep(self):
-        while (await self.store.scripts.run("sweep"))["more"]:
+        while (await self.store.scripts.run("sweep")).get("next_in") == 0:
             pass
 
     async def make_due(self, index):

@@ -67,12 +67,12 @@ async def test_an_outage_costs_no_slot_and_a_dead_claim_hides_no_job(bench, monk
     worker = await bench.start(limits={"sessions_per_worker": 1})
     bench.redis.kill()
     for _ in range(20):
-        await worker._activations.start_jobs([b"unreachable"])
+        worker._activations.offer()
     await until(lambda: worker._context.store.link.problem)
     bench.redis.start()
     assert await bench.ended(await bench.spawn("back")) == [("back", "end_turn")]
 
-    async def die(*_):
+    async def die(*_, score):
         monkeypatch.undo()
 
     monkeypatch.setattr(worker._activations, "run_job", die)
@@ -81,8 +81,8 @@ async def test_an_outage_costs_no_slot_and_a_dead_claim_hides_no_job(bench, monk
 
 async def test_a_job_that_waits_long_for_its_slot_is_not_dropped(bench, monkeypatch):
     monkeypatch.setattr(activations, "POLL_INTERVAL", 0.05)
+    monkeypatch.setattr(activations, "COVER", 0.01)
     worker = await bench.start()
-    worker._activations.in_progress_timeout_s = 0.01
     activate, calls = worker._roster.activate, []
 
     async def slow_to_refuse(session, job):
@@ -207,3 +207,14 @@ async def test_a_turn_that_is_already_being_stopped_does_not_outlast_a_handover(
     await worker.stop()
     assert time.monotonic() - began < 2.5
     assert bench.runs(session) == [("deaf", "agent_silent")]
+
+
+async def test_a_job_does_not_wait_for_a_poll_when_the_first_choice_cannot_take_it(
+    bench, monkeypatch
+):
+    monkeypatch.setattr(activations, "POLL_INTERVAL", 600)
+    await bench.start(limits={"sessions_per_worker": 1})
+    deaf = {"slots": 100, "channel": "nobody listens"}
+    await bench.store.leases.heartbeat("w_deaf", deaf, joining=True, accepting=True)
+    for task in ("with a free slot", "in place of an idle session"):
+        assert await bench.ended(await bench.spawn(task)) == [(task, "end_turn")]

@@ -4,6 +4,7 @@ The scripts enqueue the jobs, and take each out of the queue once a lease stands
 """
 
 import asyncio
+import time
 from contextlib import suppress
 from typing import Any, NoReturn
 
@@ -12,25 +13,29 @@ from arq import ArqRedis, Retry, Worker, func
 from redis.exceptions import RedisError
 
 from threadfleet_core.keys import Key
-from threadfleet_core.settings.fleet import Settings
 from threadfleet_core.settings.values import DAY
-from threadfleet_core.store.link import REPLY_TIMEOUT, UNREACHABLE, connection_pool
-from threadfleet_core.tasks import wait_for
+from threadfleet_core.store.link import REPLY_TIMEOUT, UNREACHABLE, StoreRefused, connection_pool
+from threadfleet_core.tasks import Tasks, wait_for
+from threadfleet_workers.context import Context
 from threadfleet_workers.roster import Roster
 
-# Polling is only the net under pub/sub, for a job whose chosen worker was full or gone.
-POLL_INTERVAL, BACKLOG_INTERVAL = 1, 0.03
+# Polling is only the net under pub/sub, for a job whose chosen worker has frozen.
+POLL_INTERVAL, BACKLOG_INTERVAL = 3, 0.03
+# arq would hide a dead worker's job for its whole timeout. Ours need covering only until they
+# have their lease.
+COVER = 1
 
 
 class Activations(Worker):
-    def __init__(self, settings: Settings, roster: Roster) -> None:
-        pool = connection_pool(
-            settings.redis_url.get_secret_value(), max_connections=1, socket_timeout=REPLY_TIMEOUT
-        )
+    """It claims jobs with a script, since arq's own way takes five round trips for each."""
+
+    def __init__(self, context: Context, roster: Roster) -> None:
+        url = context.settings.redis_url.get_secret_value()
+        pool = connection_pool(url, max_connections=1, socket_timeout=REPLY_TIMEOUT)
         super().__init__(
             [func(self._activate, name="activate")],
             redis_pool=ArqRedis(pool),
-            queue_name=Key.ACTIVATIONS.under(settings.store.prefix),
+            queue_name=Key.ACTIVATIONS.under(context.store.prefix),
             job_serializer=orjson.dumps,
             job_deserializer=orjson.loads,
             job_timeout=3650 * DAY,
@@ -38,46 +43,58 @@ class Activations(Worker):
             keep_result=0,
             handle_signals=False,
         )
-        # arq would hide a dead worker's job for its whole timeout. Ours need covering only
-        # until they have their lease.
-        self.in_progress_timeout_s = 1
-        self._roster = roster
-        self._claiming = asyncio.Lock()
-        self._may_have_backlog = False
-        self._is_full = asyncio.Event()
+        self._leases, self._roster = context.store.leases, roster
+        self._jobs = Tasks()
+        self._running: set[str] = set()
+        self._arriving: set[str] = set()  # claimed, and not yet counted by the roster
+        self._offered = 0
+        self._is_offered = asyncio.Event()
+
+    def offer(self) -> None:
+        """One job is meant for this worker. It takes no more, so that the others get theirs."""
+        self._offered += 1
+        self._is_offered.set()
 
     async def poll(self) -> NoReturn:
+        poll_at = 0.0
         while True:
-            self.allow_pick_jobs, self.job_counter, self.max_jobs = self._roster.room > 0, 0, 1
-            self._may_have_backlog = not self.allow_pick_jobs  # A full worker asks Redis nothing.
-            with suppress(RedisError, *UNREACHABLE):  # The jobs stay queued.
-                await self._poll_iteration()
-            self._is_full.clear()
-            if self._may_have_backlog or await wait_for(self._is_full, POLL_INTERVAL):
-                await asyncio.sleep(BACKLOG_INTERVAL)
-
-    async def start_jobs(self, job_ids: list[bytes]) -> None:
-        self._may_have_backlog |= bool(job_ids)
-        async with self._claiming:
-            # The roster counts the slots. arq's own count leaks one whenever Redis fails a claim.
-            self.job_counter, self.max_jobs = 0, self._roster.room
-            if len(job_ids) > self.max_jobs:
-                self._is_full.set()
-            self.sem = asyncio.Semaphore(len(job_ids) + 1)  # type: ignore[assignment]
-            # A job that waits for its slot outlasts its cover. If we started it again, arq would
-            # lose track of the first and drop the job as failed.
-            ours = {job.encode() for job, task in self.tasks.items() if not task.done()}
-            with suppress(RedisError, *UNREACHABLE):
-                await super().start_jobs([job for job in job_ids if job not in ours])
-
-    async def heart_beat(self) -> None:
-        """arq's health key is shared by all workers, and outlives them. Ours are in `workers`."""
+            now, count = time.monotonic(), self._roster.room - len(self._arriving)
+            if now < poll_at:
+                count = min(count, self._offered)
+            else:
+                poll_at = now + POLL_INTERVAL
+            self._offered = 0
+            self._is_offered.clear()
+            if count <= 0 or await self._claim(count):  # A full worker asks Redis nothing.
+                poll_at = min(poll_at, now + BACKLOG_INTERVAL)
+            if not await wait_for(self._is_offered, poll_at - time.monotonic()):
+                poll_at = 0
 
     async def close(self) -> None:
-        if self.tasks:
-            await asyncio.wait(self.tasks.values(), timeout=0.5)
+        await self._jobs.finish(0.5)
         await self.pool.connection_pool.disconnect()
 
+    async def _claim(self, count: int) -> bool:
+        """Whether jobs were left."""
+        try:
+            jobs, has_more = await self._leases.claim_jobs(count, COVER, running=self._running)
+        except (RedisError, StoreRefused):
+            return False
+        self._running.update(jobs)
+        self._arriving.update(jobs)
+        for job in jobs:
+            self._jobs.start(self._run(job))
+        return has_more
+
+    async def _run(self, job: str) -> None:
+        try:
+            with suppress(RedisError, *UNREACHABLE):  # The job stays queued.
+                await self.run_job(job, score=0)
+        finally:
+            self._running.discard(job)
+            self._arriving.discard(job)
+
     async def _activate(self, ctx: dict[Any, Any], *args: Any, **kwargs: Any) -> None:
+        self._arriving.discard(ctx["job_id"])
         if not await self._roster.activate(session=args[0], job=ctx["job_id"]):
             raise Retry

@@ -67,6 +67,8 @@ class Actor:
         is_new = True
         while not self.dismissed:
             await self._keeper.look_after(self._session)
+            if not await self._rest():
+                return
             await self._await_capture()
             if self.dismissed:
                 return
@@ -78,7 +80,8 @@ class Actor:
                 return
             elif work.pending or is_new:
                 await self._prepare(work.pending)
-            elif work.suspended or not await self._rest():
+                self.line.poke()
+            elif work.suspended:
                 return
             is_new = False
 

@@ -29,6 +29,8 @@ class Outlet:
     def __init__(self, lease: Lease, settings: Settings) -> None:
         self.allowance = Allowance(settings.stream.max_output)
         self.last_heard = 0.0
+        self.ending_follows = False
+        """`finish` is about to be called, and will store what waits in the same step."""
         self._lease, self._settings = lease, settings
         self._run: str | None = None
         self._batches: deque[_Batch] = deque()
@@ -70,8 +72,8 @@ class Outlet:
         self._end_aside()
         self._run, self.last_heard = run, time.monotonic()
 
-    async def finish(self, ending: Done | Error, *, report: bool) -> None:
-        """With `report`, the run's last words go to the session's parent."""
+    async def finish(self, ending: Done | Error, *, report: bool) -> bool:
+        """As `Lease.finish`. With `report`, the run's last words go to the session's parent."""
         self._release_text()
         ending = masking.known.mask(ending)
         run, words = self._run, self.allowance.last_words
@@ -83,10 +85,11 @@ class Outlet:
             self._batches.append(last)
         # The last events go with the ending. What the agent says from now on is an aside.
         events, last.events, self._run = last.events, [], None
+        self.ending_follows = False
         async with self._storing:
             while any(batch is last for batch in self._batches):
                 await self._store_one()
-            await self._lease.finish(run, events, ending, words if report else None)
+            return await self._lease.finish(run, events, ending, words if report else None)
 
     async def fail_start(self, waiting: str | None, error: Error) -> None:
         async with self._storing:
@@ -106,6 +109,8 @@ class Outlet:
             await self._has_events.wait()
             self._has_events.clear()
             self._is_pressing.clear()
+            if self.ending_follows:
+                continue
             await self.flush()
             await wait_for(self._is_pressing, self._settings.store.flush_interval)
             await self._wait_out_aside()

@@ -54,9 +54,9 @@ class Turn:
     async def play(self, performer: Performer, prompt: Prompt) -> None:
         snapshots = self._keeper.snapshots
         if not prompt.chore:
-            self._controls.start(snapshots.accompany())
+            snapshots.turn_began()
         self._line.outlet.begin(self._run)
-        answer = asyncio.create_task(performer.run_turn(self._run, prompt))
+        answer = asyncio.create_task(self._perform(performer, prompt))
         answer.add_done_callback(self._line.changed)
         if self._session.relay and not self._session.reported:
             self._controls.start(relay(self._context, self._session, self._run, self._line.outlet))
@@ -66,13 +66,20 @@ class Turn:
             await self._settle_steer()
         finally:
             answer.cancel()
+            snapshots.turn_stopped()
             if self._steering:
                 self._steering.sending.cancel()
             await self._controls.finish()
         self._line.approvals.withdraw()
-        await self._line.outlet.finish(ending, report=bool(self._session.parent))
+        is_at_rest = await self._line.outlet.finish(ending, report=bool(self._session.parent))
+        self._line.has_news |= not is_at_rest
         is_cut = isinstance(ending, Done) and ending.stop_reason == "cancelled"
         snapshots.run_ended(self._run, is_chore=bool(prompt.chore), is_cut=is_cut)
+
+    async def _perform(self, performer: Performer, prompt: Prompt) -> Done:
+        done = await performer.run_turn(self._run, prompt)
+        self._line.outlet.ending_follows = done.stop_reason != "cancelled" and not self._steering
+        return done
 
     async def _watch(self, performer: Performer, answer: asyncio.Task[Done]) -> None:
         line = self._line

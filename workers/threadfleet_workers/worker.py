@@ -53,7 +53,7 @@ class Worker:
         self._context = context
         self._roster = Roster(context)
         self._membership = Membership(context, self._roster)
-        self._activations = Activations(context.settings, self._roster)
+        self._activations = Activations(context, self._roster)
         self._errands = Tasks()
 
     async def run(self) -> None:
@@ -103,8 +103,8 @@ class Worker:
         match message.split():
             case ["poke", session]:
                 self._roster.poke(session)
-            case ["job", job]:
-                self._errands.start(self._activations.start_jobs([job.encode()]))
+            case ["job"]:
+                self._activations.offer()
             case ["drain"]:
                 self._context.stopping.set()
 

@@ -6,8 +6,9 @@ from typing import Literal
 from threadfleet_core.conversations import Conversation
 from threadfleet_core.events import CloseReason, Value
 from threadfleet_core.keys import Key
+from threadfleet_core.store.constants import millis
 from threadfleet_core.store.requests import Place
-from threadfleet_core.store.scripts import Scripts, millis
+from threadfleet_core.store.scripts import Scripts
 
 
 class Binding(Value):

@@ -8,7 +8,8 @@ from threadfleet_core.conversations import Conversation
 from threadfleet_core.events import PAYLOADS, Event, Status
 from threadfleet_core.logs import log
 from threadfleet_core.settings.places import Verbosity
-from threadfleet_core.store.scripts import Reply, Scripts, millis
+from threadfleet_core.store.constants import millis
+from threadfleet_core.store.scripts import Reply, Scripts
 
 Priority = Literal["urgent", "lazy", "optional"]
 

@@ -2,7 +2,7 @@
 
 import secrets
 from base64 import b64encode
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Awaitable, Collection, Mapping, Sequence
 from typing import NamedTuple
 
 import orjson
@@ -19,7 +19,8 @@ from threadfleet_core.events import (
 from threadfleet_core.keys import Key
 from threadfleet_core.records import Offer, Prompt
 from threadfleet_core.states import SessionState
-from threadfleet_core.store.scripts import Reply, Scripts, millis
+from threadfleet_core.store.constants import millis
+from threadfleet_core.store.scripts import Reply, Scripts
 from threadfleet_core.store.sessions import OFFERS
 
 
@@ -112,8 +113,8 @@ class Lease:
 
     async def finish(
         self, run: str, events: Sequence[Payload], ending: Done | Error, words: str | None = None
-    ) -> None:
-        """`words` is the run's result, for a parent session that waits for it."""
+    ) -> bool:
+        """Whether there is nothing more to do. `words` is the run's result, for a parent."""
         how: dict[str, object]
         if isinstance(ending, Error):
             how = {"error": ending.to_json()}
@@ -123,7 +124,8 @@ class Lease:
             how = {"done": ending.to_json()}
         if isinstance(ending, Done) and ending.usage:
             how["usage"] = ending.usage.model_dump_json(exclude_defaults=True)
-        await self._store("finish", events, run=run, words=words, **how)
+        reply = await self._store("finish", events, run=run, words=words, **how)
+        return bool(reply.get("at_rest"))
 
     async def save_snapshot(
         self,
@@ -149,12 +151,14 @@ class Lease:
         )
         return "full" not in reply
 
-    async def _store(self, script: str, events: Sequence[Payload], **args: object) -> None:
+    async def _store(self, script: str, events: Sequence[Payload], **args: object) -> Reply:
         self._batch += 1
-        await self._run(script, batch=self._batch, events=[_pack(it) for it in events], **args)
+        return await self._run(
+            script, batch=self._batch, events=[_pack(it) for it in events], **args
+        )
 
-    async def _run(self, script: str, **args: object) -> Reply:
-        return await self._scripts.run(script, session=self.session, token=self._token, **args)
+    def _run(self, script: str, **args: object) -> Awaitable[Reply]:
+        return self._scripts.run(script, session=self.session, token=self._token, **args)
 
 
 def _pack(event: Payload) -> dict[str, object]:
@@ -187,6 +191,19 @@ class Leases:
 
     async def leave(self, worker: str) -> None:
         await self._scripts.run("leave", worker=worker)
+
+    async def claim_jobs(
+        self, count: int, cover: float, *, running: Collection[str]
+    ) -> tuple[list[str], bool]:
+        """Activation jobs that no other worker starts for `cover` seconds, and if more wait."""
+        reply = await self._scripts.run(
+            "claim_jobs",
+            token=secrets.token_hex(8),
+            count=count,
+            cover=millis(cover),
+            running=list(running),
+        )
+        return list(reply["jobs"]), reply["has_more"]
 
     async def acquire(self, session: str, *, job: str, worker: str) -> Lease | None:
         """None if the job is not the session's current one."""

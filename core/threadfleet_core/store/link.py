@@ -1,6 +1,7 @@
 """One Redis connection that all of a process's tasks share."""
 
 import asyncio
+from collections import deque
 from dataclasses import dataclass
 from typing import Any
 from urllib.parse import urlsplit
@@ -14,6 +15,8 @@ from threadfleet_core.logs import log
 from threadfleet_core.tasks import backoff
 
 REPLY_TIMEOUT = 5
+# Then their callers get a turn, so that Redis has their next commands while we read the rest.
+REPLIES_AT_ONCE = 16
 # uvloop raises RuntimeError on a write to a connection that the other side has reset.
 UNREACHABLE = (exceptions.ConnectionError, exceptions.TimeoutError, OSError, RuntimeError)
 
@@ -74,14 +77,15 @@ class Link:
         self.problem: Exception | None = None
         """Why Redis cannot be reached just now."""
         self._connection = pool.make_connection()  # type: ignore[no-untyped-call]
-        self._waiting: list[_Call] = []
+        self._unsent: list[_Call] = []
+        self._unanswered: deque[_Call] = deque()
         self._pump: asyncio.Task[None] | None = None
 
     async def call(self, *command: Any) -> Any:
         # Packed here, so that a bad argument fails its caller and not the whole batch.
         packed = b"".join(self._connection.pack_command(*command))
         reply = asyncio.get_running_loop().create_future()
-        self._waiting.append(_Call(packed, reply))
+        self._unsent.append(_Call(packed, reply))
         if not self._pump or self._pump.done():
             self._pump = asyncio.create_task(self._drain())
         return await reply
@@ -94,27 +98,34 @@ class Link:
 
     async def _drain(self) -> None:
         failures = 0
-        while batch := [call for call in self._waiting if not call.reply.done()]:
-            self._waiting = list(batch)
+        while self._unsent or self._unanswered:
             try:
                 async with asyncio.timeout(REPLY_TIMEOUT):
-                    await self._exchange(batch)
+                    await self._exchange()
             except (*UNREACHABLE, exceptions.RedisError) as error:
                 if not self.problem:
                     log.warning("redis_unreachable", reason=str(error) or "no reply")
                 self.problem, failures = error, failures + 1
                 await self._connection.disconnect(nowait=True)
                 await asyncio.sleep(backoff(failures, first=0.02, longest=0.5))
+                calls = (*self._unanswered, *self._unsent)
+                self._unsent = [call for call in calls if not call.reply.done()]
+                self._unanswered.clear()
             else:
                 if self.problem:
                     log.info("redis_back")
                 self.problem, failures = None, 0
-        self._waiting.clear()
+                if self._unanswered:
+                    await asyncio.sleep(0)
 
-    async def _exchange(self, batch: list[_Call]) -> None:
+    async def _exchange(self) -> None:
         connection = self._connection
-        await connection.send_packed_command(b"".join(call.packed for call in batch))
-        for call in batch:
+        batch, self._unsent = [call for call in self._unsent if not call.reply.done()], []
+        if batch:
+            self._unanswered += batch
+            await connection.send_packed_command(b"".join(call.packed for call in batch))
+        for _ in range(min(len(self._unanswered), REPLIES_AT_ONCE)):
+            call = self._unanswered[0]
             try:
                 answer = await connection.read_response()
             except exceptions.ResponseError as error:
@@ -124,3 +135,4 @@ class Link:
             else:
                 if not call.reply.done():
                     call.reply.set_result(answer)
+            self._unanswered.popleft()

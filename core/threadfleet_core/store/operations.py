@@ -41,8 +41,7 @@ class Operations:
     async def stuck_deliveries(self) -> list[StuckDelivery]:
         stuck = {
             each["session"]: StuckDelivery.model_validate(each)
-            for index in ("ready", "delivering")
-            async for each in self._scan("list_stuck", "stuck", index=index)
+            async for each in self._scan("list_stuck", "stuck")
         }
         return sorted(stuck.values(), key=lambda each: each.since)
 

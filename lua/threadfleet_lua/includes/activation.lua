@@ -9,7 +9,22 @@ local function forget_activation(session)
   update_session(session, {job = false})
 end
 
--- Enqueues an arq job, and points the least loaded worker at it. Any other finds it by polling.
+-- Workers are told, least loaded first, until one with a free slot has heard. A full one may yet
+-- make room.
+local function announce_job()
+  local loads = call("ZRANGE", key.load, 0, -1, "WITHSCORES")
+  for i = 1, #loads, 2 do
+    local worker = key.worker(loads[i])
+    local channel, slots = unpack(call("HMGET", worker, "channel", "slots"))
+    local has_heard = call("PUBLISH", channel, "job") > 0
+    if tonumber(loads[i + 1]) < 1 then
+      call("ZINCRBY", key.load, 1 / slots, loads[i])
+      if has_heard then return end
+    end
+  end
+end
+
+-- Enqueues an arq job.
 local function schedule_activation(session)
   if session.job and call("ZSCORE", key.activations, session.job) then return end
   local number = call("INCR", key.activation_count)
@@ -20,12 +35,7 @@ local function schedule_activation(session)
   call("ZADD", key.activations, number, job)
   call("ZADD", key.unserved, now, session.id)
   update_session(session, {job = job})
-  local worker = call("ZRANGE", key.load, 0, 0)[1]
-  if worker then
-    local info = read_hash(key.worker(worker))
-    call("ZINCRBY", key.load, 1 / info.slots, worker)
-    call("PUBLISH", info.channel, "job " .. job)
-  end
+  announce_job()
 end
 
 -- Tells the session's actor to look again. Returns whether it has one.

@@ -40,21 +40,37 @@ end
 
 -- Writes to a hash and to our copy of it. `false` or "" removes a field.
 local function write_hash(name, copy, fields)
-  local set, unset = {}, {}
+  local set, count, unset = {}, 0, nil
   for field, value in pairs(fields) do
     if value and value ~= "" then
-      copy[field] = value == true and "1" or tostring(value)
-      set[#set + 1] = field
-      set[#set + 1] = copy[field]
+      value = value == true and "1" or value .. ""
+      if value ~= copy[field] then
+        copy[field], set[count + 1], set[count + 2], count = value, field, value, count + 2
+      end
     elseif copy[field] then
-      copy[field] = nil
-      unset[#unset + 1] = field
+      unset = unset or {}
+      copy[field], unset[#unset + 1] = nil, field
     end
   end
-  if #set > 0 then call("HSET", name, unpack(set)) end
-  if #unset > 0 then call("HDEL", name, unpack(unset)) end
+  if count > 0 then call("HSET", name, unpack(set)) end
+  if unset then call("HDEL", name, unpack(unset)) end
 end
 
-local function due_in(index, limit)
-  return call("ZRANGEBYSCORE", index, "-inf", now, "LIMIT", 0, limit)
+local function check_move(moves, from, to)
+  local move = from .. " -> " .. to
+  assert(string.find(moves, move, 1, true), move)
+end
+
+-- The earliest moment in an index.
+local function first_in(index)
+  return tonumber(call("ZRANGE", index, 0, 0, "WITHSCORES")[2]) or math.huge
+end
+
+-- For a reply: the milliseconds until that moment, if it ever comes.
+local function time_until(moment)
+  return moment < math.huge and math.max(0, moment - now) or nil
+end
+
+local function due_in(index, limit, by)
+  return call("ZRANGEBYSCORE", index, "-inf", by or now, "LIMIT", 0, limit)
 end

@@ -29,6 +29,7 @@ end
 -- What follows a run's ending, unless it was a chore or another run is to carry its work on.
 local function conclude(session, run, words)
   local state = run.state
+  if not (session.parent or session.mode == "oneshot") then return end
   if run.chore or call("EXISTS", key.urgent(session.id)) == 1 then return end
   if state == "completed" and awaits_children(session) then return end
   report_to_parent(session, state, words)

@@ -13,9 +13,14 @@ local function mark_ready(id, due)
   end
 end
 
+-- Sessions for which a projector needs no further call in this script.
+local called = {}
+
 local function call_projector(session, kind)
+  if called[session.id] then return end
   -- A projector that holds the session reads to the end before it lets go.
-  if call("ZSCORE", key.delivering, session.id) then return end
+  called[session.id] = call("ZSCORE", key.delivering, session.id)
+  if called[session.id] then return end
   local due = now
   if kind == "run_started" or kind == "run_queued" then
     due = now + SIGN_DELAY
@@ -23,6 +28,7 @@ local function call_projector(session, kind)
     due = math.max(now, tonumber(call("HGET", key.delivery(session.id), "quiet_until")) or 0)
   end
   mark_ready(session.id, due)
+  called[session.id] = due == now
 end
 
 -- These need a person, so they are shown even for a child that has no thread.

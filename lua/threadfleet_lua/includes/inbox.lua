@@ -5,6 +5,10 @@ local LANES = {"urgent", "inbox"}
 -- These never lead to a turn of the agent's.
 local FREE_CHORES = {diff = true, pr = true, fork = true}
 
+local function lane_of(id, lane)
+  return lane == "urgent" and key.urgent(id) or key.inbox(id)
+end
+
 local function count_queued(session)
   local entries = call("XLEN", key.urgent(session.id)) + call("XLEN", key.inbox(session.id))
   return entries - (session.run and 1 or 0)
@@ -12,14 +16,19 @@ end
 
 local function prompt_of(session, run)
   return run.prompt
-    or from_pairs(call("XRANGE", key[run.lane](session.id), run.entry, run.entry)[1][2]).prompt
+    or from_pairs(call("XRANGE", lane_of(session.id, run.lane), run.entry, run.entry)[1][2]).prompt
 end
 
 -- Returns the run that is next in line. Only for a session with none running.
 local function next_run(session)
   for _, lane in ipairs(LANES) do
-    local entry = call("XRANGE", key[lane](session.id), "-", "+", "COUNT", 1)[1]
-    if entry then return read_hash(key.run(from_pairs(entry[2]).run)) end
+    local entry = call("XRANGE", lane_of(session.id, lane), "-", "+", "COUNT", 1)[1]
+    if entry then
+      local fields = from_pairs(entry[2])
+      local run = read_hash(key.run(fields.run))
+      run.prompt = run.prompt or fields.prompt
+      return run
+    end
   end
 end
 
@@ -43,9 +52,9 @@ end
 -- `request` has a prompt and a requester, and may have an origin, a message and a chore.
 local function enqueue(session, lane, request)
   local must_wait = session.run or count_queued(session) > 0
-  local number = call("HINCRBY", key.session(session.id), "runs", 1)
+  local number = (session.runs or 0) + 1
   local id = "r" .. string.sub(session.id, 2) .. "_" .. number
-  local entry = call("XADD", key[lane](session.id), "*", "run", id, "prompt", request.prompt)
+  local entry = call("XADD", lane_of(session.id, lane), "*", "run", id, "prompt", request.prompt)
   write_hash(key.run(id), {}, {
     id = id, session = session.id, state = "queued", lane = lane, entry = entry,
     requester = request.requester, origin = request.origin, message = request.message,
@@ -54,10 +63,10 @@ local function enqueue(session, lane, request)
   if must_wait and (request.message or "") ~= "" then
     emit(session, "run_queued", cjson.encode({message = request.message}), {id = id}, request.origin)
   end
-  update_session(session, {last_run = id, suspended = false})
-  touch(session)
+  touch(session, {runs = number, last_run = id, suspended = false})
   note_session("run_queued", session, {run = id})
-  wake(session)
+  -- An actor that is in a turn hears of it from `finish`.
+  if not session.run then wake(session) end
   return id
 end
 

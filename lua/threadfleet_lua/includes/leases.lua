@@ -5,13 +5,19 @@ local function is_alive(worker)
   return (tonumber(call("ZSCORE", key.workers, worker)) or 0) > now
 end
 
--- Does `action` on the session that `args` names, if `args.token` still holds it.
-local function with_lease(action)
-  local lease = read_hash(key.lease(args.session))
-  local is_held = lease and lease.token == args.token and is_alive(lease.worker)
-  local session = is_held and get_session(args.session)
-  if not session then return {lease_lost = true} end
+-- The lease on the session that `args` names, if `args.token` still holds it.
+local function held_lease()
+  local token, worker, fence, batch =
+    unpack(call("HMGET", key.lease(args.session), "token", "worker", "fence", "batch"))
+  if not (token == args.token and is_alive(worker)) then return end
   even_when_full()
+  return {fence = fence, batch = batch}
+end
+
+local function with_lease(action)
+  local lease = held_lease()
+  local session = lease and get_session(args.session)
+  if not session then return {lease_lost = true} end
   return action(session, lease)
 end
 
@@ -32,8 +38,8 @@ end
 local function promote_steers(session)
   for _, entry in ipairs(call("XRANGE", key.steers(session.id), "-", "+")) do
     enqueue(session, "urgent", from_pairs(entry[2]))
+    remove_entry(key.steers(session.id), entry[1])
   end
-  call("DEL", key.steers(session.id))
 end
 
 -- Only once: a turn that kills each worker that it meets must not tour the fleet.

@@ -2,13 +2,16 @@
 
 local function refuse_opening(session)
   local counts = {
-    {"max_sessions", call("ZCARD", key.sessions)},
-    {"sessions_per_account", call("SCARD", key.of_account(session.account))},
-    {"sessions_per_user", call("ZCARD", key.of_user(session.owner))},
-    {"max_children", session.parent and call("SCARD", key.children(session.parent)) or 0},
+    {"max_sessions", config.max_sessions, call("ZCARD", key.sessions)},
+    {"sessions_per_account", config.sessions_per_account,
+      call("SCARD", key.of_account(session.account))},
+    {"sessions_per_user", config.sessions_per_user, call("ZCARD", key.of_user(session.owner))},
+    {"max_children", config.max_children,
+      session.parent and call("SCARD", key.children(session.parent)) or 0},
   }
   for _, count in ipairs(counts) do
-    if count[2] >= config[count[1]] then return refuse(count[1], {limit = config[count[1]]}) end
+    local name, limit, used = unpack(count)
+    if used >= limit then return refuse(name, {limit = limit}) end
   end
 end
 

@@ -5,11 +5,11 @@ local function is_repeat(lease)
 end
 
 -- Stores `args.events` under `args.run`, unless this batch is a repeat or that run has been ended.
-local function store_output(session, lease)
+local function store_output(session, lease, run)
   if is_repeat(lease) then return end
   call("HSET", key.lease(session.id), "batch", args.batch)
   if session.state == "closed" or (args.run and args.run ~= session.run) then return end
-  local run = args.run and running_run(session)
+  run = run or (args.run and running_run(session))
   for _, event in ipairs(args.events) do
     if event.ruling then
       record_decision(session, args.run, event.ruling)

@@ -1,7 +1,7 @@
 -- include: events, inbox, approvals
 
 local function move_run(session, run, state, fields)
-  assert(RUN_MOVES[run.state][state], "run " .. run.state .. " -> " .. state)
+  check_move(config.run_moves, run.state, state)
   fields.state = state
   write_hash(key.run(run.id), run, fields)
   note_session("run_" .. state, session, {
@@ -28,13 +28,12 @@ local function end_run(session, run, ending)
   local was_running = session.run == run.id
   if was_running then withdraw_approvals(session) end
   move_run(session, run, ending.state, {ended_at = now, code = ending.code})
-  remove_entry(key[run.lane](session.id), run.entry)
+  remove_entry(lane_of(session.id, run.lane), run.entry)
   emit(session, ending.type, ending.data, run)
   call("PEXPIRE", key.run(run.id), config.idempotency_ttl)
   if was_running then
-    move_session(session, ending.code and "error" or "idle")
-    update_session(session, {run = false, cancel_reason = false, cancel_by = false})
-    touch(session)
+    touch(session, {run = false, cancel_reason = false, cancel_by = false},
+      ending.code and "error" or "idle")
   end
   if ending.code then update_session(session, {last_error = ending.code}) end
 end

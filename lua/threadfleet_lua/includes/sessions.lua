@@ -16,18 +16,24 @@ local function note_session(event, session, fields)
   note(event, fields)
 end
 
-local function move_session(session, state)
-  if session.state == state then return end
-  assert(SESSION_MOVES[session.state][state], "session " .. session.state .. " -> " .. state)
-  note_session("session_" .. state, session, {
-    was = session.state, run = session.run,
-    code = state == "error" and session.state == "creating" and session.last_error or nil,
-  })
-  update_session(session, {state = state})
+-- `fields`, here and in `touch`, are stored with the same command.
+local function move_session(session, state, fields)
+  fields = fields or {}
+  if session.state ~= state then
+    check_move(config.session_moves, session.state, state)
+    note_session("session_" .. state, session, {
+      was = session.state, run = session.run or fields.run or nil,
+      code = state == "error" and session.state == "creating" and session.last_error or nil,
+    })
+    fields.state = state
+  end
+  update_session(session, fields)
 end
 
-local function touch(session)
-  update_session(session, {active_at = now})
+local function touch(session, fields, state)
+  fields = fields or {}
+  fields.active_at = now
+  move_session(session, state or session.state, fields)
   call("ZADD", key.sessions, now, session.id)
 end
 

@@ -7,8 +7,8 @@ end
 local function refuse_spender(user)
   if not (config.daily_cost > 0 or config.daily_tokens > 0) then return end
   local spent = read_hash(spent_today(user)) or {}
-  for _, measure in ipairs({"cost", "tokens"}) do
-    local limit = config["daily_" .. measure]
+  for _, cap in ipairs({{"cost", config.daily_cost}, {"tokens", config.daily_tokens}}) do
+    local measure, limit = unpack(cap)
     if limit > 0 and (tonumber(spent[measure]) or 0) >= limit then
       local midnight = (math.floor(now / DAY) + 1) * DAY / 1000
       return refuse("daily_cap", {measure = measure, limit = limit, midnight = midnight})

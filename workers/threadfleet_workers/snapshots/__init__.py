@@ -53,6 +53,7 @@ class Snapshots:
         self._has_work = not Path(session.cwd).is_absolute()
         self._reading, self._tasks = asyncio.Lock(), Tasks()
         self._latest: asyncio.Task[object] | None = None
+        self._timer: asyncio.TimerHandle | None = None
         self._tools_seen = 0
         self._may_begin_step = self._needs_scan = self._is_fresh = False
 
@@ -102,14 +103,13 @@ class Snapshots:
         self._may_begin_step &= not is_chore
         self._save(covering="" if is_chore else run)
 
-    async def accompany(self) -> None:
-        """Runs beside a turn of the agent's."""
+    def turn_began(self) -> None:
         self._may_begin_step = True
-        while True:
-            await asyncio.sleep(self._settings.interval)
-            if self._tools_seen != self._line.tool_events:
-                self._save()
-                await self.settled()
+        self._save_later()
+
+    def turn_stopped(self) -> None:
+        if self._timer:
+            self._timer.cancel()
 
     def agent_stopped(self) -> None:
         self._save(thorough=True)
@@ -163,6 +163,14 @@ class Snapshots:
         elif not self._session.project:
             await put_back(manifest.work, blobs, now={})
         log.info("snapshot_restored", files=len(manifest.home) + len(manifest.work))
+
+    def _save_later(self) -> None:
+        def save() -> None:
+            if self._tools_seen != self._line.tool_events and not self.reading:
+                self._save()
+            self._save_later()
+
+        self._timer = asyncio.get_running_loop().call_later(self._settings.interval, save)
 
     def _save(self, *, covering: str = "", thorough: bool = False) -> None:
         async def save() -> None:
