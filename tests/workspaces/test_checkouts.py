@@ -85,6 +85,29 @@ async def test_a_checkout_that_was_cut_short_is_made_again(site):
     assert await (await site.open(thread.id)).sh("cat README.md") == "# Shop"
 
 
+async def test_references_are_followed_though_no_commit_is_new(site, repo):
+    async def names():
+        thread = await site.open()
+        return (await thread.sh("git for-each-ref --format='%(refname:short)'")).split()[1:]
+
+    assert await names() == await names() == ["origin/main"]
+    repo.git("tag", "v1", "main")
+    assert await names() == await names() == ["origin/main", "v1"]
+    repo.git("branch", "next", "main")
+    assert await names() == ["origin/main", "origin/next", "v1"]
+    repo.git("branch", "--delete", "next")
+    assert await names() == ["origin/main", "v1"]
+
+
+async def test_a_tag_is_not_lost_with_a_fetch_that_was_cut_short(site, repo):
+    await site.open()
+    [folder] = site.home.glob("mirrors/*")
+    repo.git("tag", "v1", "main")
+    git(folder / "git", "fetch", repo.path, "tag", "v1")
+    (folder / "busy").touch()
+    assert await (await site.open()).sh("git tag") == "v1"
+
+
 async def test_a_changed_default_branch_is_followed(site, repo):
     await site.open()
     repo.commit({"README.md": "next\n"}, to="next", on="main")

@@ -62,7 +62,7 @@ class Mirror:
     def __init__(self, home: Path, url: str, token: str) -> None:
         self.folder = home / "mirrors" / hashlib.sha256(url.encode()).hexdigest()[:16]
         self._url, self._token, self._git_dir = url, token, self.folder / "git"
-        self.objects = self._git_dir / "objects"
+        self.objects, self._listed = self._git_dir / "objects", self.folder / "references"
 
     async def fetch(self, pull: int | None = None) -> Tips:
         """All branches, and that pull request."""
@@ -75,8 +75,7 @@ class Mirror:
             await self._remote(
                 "fetch", "--quiet", "--prune", "--no-auto-gc", "--", self._url, *wanted
             )
-            listing = await self._git("for-each-ref", "--format=%(refname) %(objectname)")
-            refs = dict(line.split(" ") for line in listing.split("\n") if line)
+            refs = await self._references()
             if len(list(self.objects.glob("pack/*.idx"))) > _MOST_PACKS:
                 await self._git("repack", "--quiet", "-d", "--geometric=2")  # It drops no object.
             return Tips(await self._default_branch(refs), refs)
@@ -115,9 +114,21 @@ class Mirror:
             if busy.exists():  # The last holder was cut short, perhaps with git's own locks taken.
                 for litter in (*self._git_dir.rglob("*.lock"), *self.objects.glob("pack/tmp_*")):
                     litter.unlink(missing_ok=True)
+                self._listed.unlink(missing_ok=True)
             busy.touch()
             yield
             busy.unlink()
+
+    async def _references(self) -> dict[str, str]:
+        """FETCH_HEAD names every branch and each new tag, so while it repeats, so does the list."""
+        fetched = (self._git_dir / "FETCH_HEAD").read_bytes()
+        noted = self._listed.read_bytes() if self._listed.exists() else b""
+        listing, _, fetched_then = noted.partition(b"\0")
+        if fetched != fetched_then:
+            found = await self._git("for-each-ref", "--format=%(refname) %(objectname)")
+            listing = os.fsencode(found)
+            self._listed.write_bytes(listing + b"\0" + fetched)
+        return dict(line.split(" ") for line in os.fsdecode(listing).split("\n") if line)
 
     async def _default_branch(self, refs: dict[str, str]) -> str:
         """Asking lists every reference, so the last answer stands for as long as it fits."""
