@@ -1,4 +1,7 @@
-"""Usage: python -m benchmarks.sessions [SESSIONS...]"""
+"""Usage: python -m benchmarks.sessions [SESSIONS...]
+
+Launches, `drain` and `restore` are single readings. Every other row is a median.
+"""
 
 import secrets
 import sys
@@ -59,10 +62,10 @@ async def measure(count):
 
 
 async def populate(fleet, sheet, count):
-    await fleet.start("projector", store={"history_bytes": 0})  # The idle sessions keep none.
+    await fleet.start("projector.first", store={"history_bytes": 0})  # The crowd keeps none.
     await crowd.add_idle_sessions(fleet, count)
     sheet.facts["Redis bytes for each"] = crowd.stored_bytes(fleet.redis.client) // count
-    await fleet.stop("projector")
+    await fleet.stop("projector.first")
     del fleet.settings["store"]
     for name in ("projector", "gateway", "worker"):
         await terminal.launch(fleet, sheet, name)

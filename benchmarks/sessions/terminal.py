@@ -4,16 +4,18 @@ import json
 
 from benchmarks.sessions.person import DONE
 from benchmarks.sessions.sheet import Row
+from tests.support.fleet import PATIENCE, READY
 from tests.support.waiting import until
 
 GROUP = "The command line"
 
 
 async def launch(fleet, sheet, name):
+    """A gateway is ready once it has looked for missed messages."""
+    event = "caught_up" if name == "gateway" else READY[name]
     with sheet.timing(Row("Processes, to ready", f"threadfleet {name}")):
-        await fleet.start(name)
-        if name == "gateway":
-            await until(lambda: fleet.logged("caught_up"), 300)
+        fleet.launch(name)
+        await until(lambda: fleet.logged(event, name), PATIENCE)
 
 
 async def _run(person, prints, name, *arguments):
