@@ -130,6 +130,16 @@ async def test_a_full_redis_finishes_turns_and_memory_comes_back_after_closing(f
     assert data_bytes() < base + 10_000
 
 
+async def test_a_cancel_gets_through_while_redis_is_too_full_for_subscribers(fleet):
+    await fleet.start()
+    thread = await fleet.spawn(task="say begun; sleep 60")
+    await fleet.sees(thread, "begun")
+    fleet.redis.client.config_set("maxmemory", 1)
+    fleet.redis.client.client_kill_filter(_type="pubsub")
+    await fleet.command(thread, "acp cancel")
+    await fleet.sees(thread, "■ Cancelled")
+
+
 async def test_an_outage_longer_than_the_lease_stops_agents_and_is_told_once(fleet):
     fleet.redis.client.config_set("appendfsync", "always")
     await fleet.start(recovery={"lease": "2s"})

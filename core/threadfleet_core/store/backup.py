@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from importlib.resources import files
 from typing import Any
 
-from redis.exceptions import RedisError, ResponseError
+from redis.exceptions import OutOfMemoryError, RedisError, ResponseError
 
 from threadfleet_core.errors import SetupError
 from threadfleet_core.settings.fleet import Settings
@@ -92,6 +92,8 @@ class _Copy:
             await _ask(self._listener, "SUBSCRIBE", "__redis__:invalidate")
             options = "ON", "REDIRECT", listener, "BCAST", "PREFIX", self._start
             await _ask(self._reader, "CLIENT", "TRACKING", *options)
+        except OutOfMemoryError:
+            raise SetupError(f"Redis is too full to report changes. {_WAY_OUT}") from None
         except ResponseError:
             raise SetupError(f"This Redis does not allow CLIENT TRACKING. {_WAY_OUT}") from None
 

@@ -31,6 +31,9 @@ async def listen(
                     case ["subscribe", *_]:
                         failures = 0
                         on_subscribed()
+        except exceptions.ResponseError:  # A full Redis takes no subscribers. Keep looking.
+            failures += 1
+            on_subscribed()
         except (*UNREACHABLE, exceptions.RedisError):
             failures += 1
         finally:
