@@ -60,8 +60,7 @@ async def stale_bindings(store: Store, settings: Settings) -> list[Binding]:
     return [
         binding
         for account in sorted(accounts)
-        async for binding in store.bindings.of_account(DISCORD, account)
-        if binding.stale
+        async for binding in store.bindings.of_account(DISCORD, account, only_stale=True)
     ]
 
 
@@ -126,8 +125,13 @@ async def _check_processes(store: Store, settings: Settings) -> AsyncIterator[Fi
     else:
         busy, slots = (sum(getattr(it, name) for it in fleet.workers) for name in ("busy", "slots"))
         yield Finding("ok", f"{len(fleet.workers)} worker(s), with {busy} of {slots} slots busy.")
+        if fleet.activations and busy >= slots:
+            fix = "Add a worker, or raise limits.sessions_per_worker."
+            yield Finding("warning", f"{fleet.activations} session(s) wait for a slot. {fix}")
     for name, health in sorted({it for worker in fleet.workers for it in worker.backends.items()}):
         yield Finding("ok", f"Backend {name}: {health}.")
+    for name, health in sorted({it for worker in fleet.workers for it in worker.broken.items()}):
+        yield Finding("problem", f"Backend {name} cannot work: {health}")
     if not any(each.role == "projector" for each in fleet.processes):
         yield Finding("problem", "No projector is running. Start `threadfleet projector`.")
     elif count := fleet.overdue_deliveries:

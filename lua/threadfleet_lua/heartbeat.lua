@@ -4,7 +4,7 @@
 even_when_full()
 if not (args.joining or is_alive(args.worker)) then return {lease_lost = true} end
 call("ZADD", key.workers, now + config.lease, args.worker)
-write_hash(key.worker(args.worker), {}, args.info)
+write_hash(key.worker(args.worker), read_hash(key.worker(args.worker)) or {}, args.info)
 if args.accepting then
   call("ZADD", key.load, 0, args.worker)
   update_load(args.worker)

@@ -9,9 +9,12 @@ import pytest
 
 from tests.support.waiting import until
 from tests.workers.bench import is_gone
+from threadfleet_core.checks import check_fleet
+from threadfleet_core.errors import AgentFailure, Cause
 from threadfleet_core.events import Done, File, Notice, PermissionDecided, PermissionRequest
 from threadfleet_workers import allowance, outlet
 from threadfleet_workers.backends.acpx import host
+from threadfleet_workers.backends.interface import Health
 
 
 async def test_odd_output_is_survived(bench, capfd):
@@ -159,3 +162,28 @@ async def test_what_comes_between_turns_stands_apart(bench):
     psutil.Process(bench.journal("start")[0]["pid"]).kill()
     [(_, decided)] = await until(lambda: bench.events(session, PermissionDecided))
     assert decided.outcome == "withdrawn"
+
+
+async def test_doctor_follows_a_backend_that_breaks_and_recovers(bench, monkeypatch):
+    async def doctor_says(words):
+        async with asyncio.timeout(10):
+            while words not in str([it async for it in check_fleet(bench.store, bench.settings)]):
+                pass
+
+    async def missing(*_):
+        raise AgentFailure(Cause.BACKEND_MISSING)
+
+    async def broken():
+        return Health(False, "it was deleted")
+
+    await bench.start(recovery={"lease": "2s"}, limits={"sessions_per_worker": 1})
+    monkeypatch.setattr(bench.echo, "ensure_session", missing)
+    monkeypatch.setattr(bench.echo, "health", broken)
+    session = await bench.spawn("hello")
+    await doctor_says("Backend echo cannot work: it was deleted")
+    monkeypatch.undo()
+    await bench.say(session, "hold")
+    await doctor_says("Backend echo: ")
+    await bench.spawn("one too many")
+    await doctor_says("1 session(s) wait for a slot")
+    await bench.cancel(session)

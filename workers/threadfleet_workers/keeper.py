@@ -93,7 +93,10 @@ class Keeper:
         except AgentFailure as failure:
             if failure.cause is not Cause.OPTION_REFUSED:
                 await self.stop(failed=True)
+            if failure.cause in (Cause.BACKEND_MISSING, Cause.BACKEND_DOWN):
+                await self._context.backends.recheck(session.backend, has_worked=False)
             raise
+        await self._context.backends.recheck(session.backend, has_worked=True)
         await self._publish(agent, session)
         self._revision = session.revision
 

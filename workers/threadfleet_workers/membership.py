@@ -21,8 +21,6 @@ TRUSTED_SHARE = 0.9
 class Membership:
     def __init__(self, context: Context, roster: Roster) -> None:
         self.channel = Key.WORKER.under(context.store.prefix, context.name)
-        self.health: dict[str, str] = {}
-        """What each backend last reported, for `doctor`."""
         self._context, self._roster = context, roster
 
     async def keep(self) -> NoReturn:
@@ -38,14 +36,16 @@ class Membership:
 
     async def beat(self, worker: str, *, joining: bool = False) -> None:
         context = self._context
-        info = {
+        info: dict[str, object] = {
             "host": socket.gethostname(),
             "pid": os.getpid(),
             "channel": self.channel,
             "slots": context.settings.limits.sessions_per_worker,
             "busy": self._roster.busy,
-            **{f"backend:{name}": health for name, health in self.health.items()},
         }
+        for name, health in context.backends.health.items():
+            info[f"backend:{name}"] = health.ok and health.detail
+            info[f"broken:{name}"] = not health.ok and health.detail
         accepting = not context.stopping.is_set()
         await context.store.leases.heartbeat(worker, info, joining=joining, accepting=accepting)
 

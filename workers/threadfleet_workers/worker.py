@@ -76,15 +76,14 @@ class Worker:
 
     async def _check_backend(self, name: str) -> None:
         backends = self._context.backends
-        if not (backend := backends.get(name)):
+        if not backends.get(name):
             known = ", ".join(backends.names())
             raise SetupError(
                 f"The setting backend = {name!r} names no backend. Choose from: {known}."
             )
-        health = await backend.health()
+        health = await backends.check(name)
         if not health.ok:
             raise SetupError(f"The backend {name} cannot work: {health.detail}")
-        self._membership.health[name] = health.detail
 
     async def _hand_over(self) -> None:
         log.info("handing_over", sessions=len(self._roster))

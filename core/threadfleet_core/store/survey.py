@@ -16,6 +16,7 @@ class WorkerInfo(Value):
     busy: int
     draining: bool = False
     backends: dict[str, str]  # what each that it has checked reported
+    broken: dict[str, str]  # the same, of those that cannot work
 
 
 class Survey(Value):
@@ -31,5 +32,8 @@ class Survey(Value):
 
 async def survey(scripts: Scripts) -> Survey:
     reply = await scripts.run("survey")
-    workers = [each | {"backends": prefixed(each, "backend:")} for each in reply["workers"]]
+    workers = [
+        each | {"backends": prefixed(each, "backend:"), "broken": prefixed(each, "broken:")}
+        for each in reply["workers"]
+    ]
     return Survey.model_validate(reply | {"workers": workers, "processes": [*reply["processes"]]})
