@@ -45,16 +45,16 @@ class Setbacks:
         if isinstance(setback, Unanswered):
             has_nonce = not ledger.intent or ledger.intent.voice == "bot"
             first = 0.05 if has_nonce else HISTORY_LAG
-            self._stall(step, first, LONGEST_OUTAGE_WAIT, denied=False)
+            await self._stall(step, first, LONGEST_OUTAGE_WAIT, denied=False)
         elif setback.code == ErrorCode.UNKNOWN_CHANNEL:
             self._abandon(step.to)
             await self._store.bindings.close_session(Conversation.parse(step.to), "deleted")
         elif setback.is_denial:
-            self._stall(step, 1, LONGEST_DENIAL_WAIT, denied=True)
+            await self._stall(step, 1, LONGEST_DENIAL_WAIT, denied=True)
         else:
             self._leave_out(step, setback)
 
-    def _stall(self, step: Step, first: float, longest: float, *, denied: bool) -> None:
+    async def _stall(self, step: Step, first: float, longest: float, *, denied: bool) -> None:
         stall, now = self._ledger.stalls.setdefault(step.to, Stall()), self._claim.now()
         if denied and not stall.denied:  # An outage before it does not count against its time.
             stall.since, stall.failures, stall.denied = 0, 0, True
@@ -64,6 +64,9 @@ class Setbacks:
         if now - stall.since < give_up:
             stall.until = min(stall.until, stall.since + give_up)
         else:  # From now on, what gathers between two tries gets only one, so nothing piles up.
+            if self._ledger.opening:
+                session = self._claim.session
+                await self._store.sessions.close(f"thread:{session}", session, "failed")
             stall.dropped += self._abandon(step.to)
 
     def _abandon(self, to: str) -> int:

@@ -141,6 +141,14 @@ async def test_a_thread_that_cannot_be_opened_leaves_no_session(rig, obstacle):
     assert not rig.redis.keys("tf:binding:*")
 
 
+async def test_a_spawn_that_never_reaches_discord_leaves_no_session(rig):
+    rig.faults.inject("hang_before", "create_thread_from_message", times=1000)
+    rig.start(store={"retention": "200ms"}, discord={"request_timeout": "50ms"})
+    await rig.spawn(rig.discord.channel_id)
+    await until(lambda: rig.logged("session_closed"))
+    assert not rig.redis.keys("tf:binding:*")
+
+
 async def test_a_child_that_is_unfocused_finishes_its_answer_and_begins_no_other(rig):
     rig.start()
     thread, session = await rig.greeted()
