@@ -16,6 +16,7 @@ from threadfleet_workers.allowance import Allowance
 # Output between turns counts as finished after this much silence.
 ASIDE_SILENCE = 2
 # Joining copies the text, so a burst of small chunks would otherwise cost its length squared.
+# Longer chunks are cut, so that a projector can take them a few messages at a time.
 LONGEST_JOINED = 4000
 
 
@@ -52,7 +53,12 @@ class Outlet:
         if event.tag not in self._streams:
             self._streams[event.tag] = masking.MaskedStream(masking.known)
         text = self._streams[event.tag].feed(event.text)
-        self._admit(event if text == event.text else event.model_copy(update={"text": text}))
+        if text == event.text and len(text) <= LONGEST_JOINED:
+            self._admit(event)
+            return
+        for at in range(0, len(text) or 1, LONGEST_JOINED):
+            piece, is_first = text[at : at + LONGEST_JOINED], event.starts_message and not at
+            self._admit(TextDelta(text=piece, tag=event.tag, starts_message=is_first))
 
     def _release_text(self) -> None:
         for tag, stream in self._streams.items():

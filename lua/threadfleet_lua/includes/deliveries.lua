@@ -1,19 +1,25 @@
 -- include: events
 
 local GROUP = "projector"
+local READ_PAGE = 20
 local READ_BATCH = 200
+local READ_BYTES = 100000
 
 -- Events after `folded`, wherever the group stood: ahead after a read that was never saved, or
 -- behind on a replica that missed one.
 local function read_events(id, folded)
   call("XGROUP", "SETID", key.events(id), GROUP, folded or "0")
-  local streams = call("XREADGROUP", "GROUP", GROUP, GROUP, "COUNT", READ_BATCH,
-    "STREAMS", key.events(id), ">")
-  local events = {}
-  for i, entry in ipairs(streams and streams[1] and streams[1][2] or {}) do
-    events[i] = from_pairs(entry[2])
-    events[i].id = entry[1]
-  end
+  local events, bytes = {}, 0
+  repeat
+    local streams = call("XREADGROUP", "GROUP", GROUP, GROUP, "COUNT", READ_PAGE,
+      "STREAMS", key.events(id), ">")
+    local page = streams and streams[1] and streams[1][2] or {}
+    for _, entry in ipairs(page) do
+      local event = from_pairs(entry[2])
+      event.id, bytes = entry[1], bytes + #(event.data or "")
+      events[#events + 1] = event
+    end
+  until #page < READ_PAGE or #events >= READ_BATCH or bytes >= READ_BYTES
   return events
 end
 
