@@ -5,11 +5,11 @@ from typing import NamedTuple, NoReturn
 
 import discord
 
-from threadfleet_core.conversations import Conversation
+from threadfleet_core.conversations import DISCORD, Conversation
 from threadfleet_core.logs import log
 from threadfleet_core.store.bindings import Binding
 from threadfleet_core.tasks import backoff, wait_for
-from threadfleet_gateway.desk import PLATFORM, UNKNOWN_CHANNEL, Desk
+from threadfleet_gateway.desk import UNKNOWN_CHANNEL, Desk
 from threadfleet_gateway.intake import TROUBLE, Intake
 from threadfleet_gateway.lifecycle import on_archived, on_deleted
 
@@ -57,10 +57,10 @@ class CatchUp:
         desk, intake, bindings = self._desk, self._intake, self._desk.store.bindings
         connection, guilds = intake.connection, desk.guilds
         began = discord.utils.time_snowflake(discord.utils.utcnow(), high=True)
-        watermark = await bindings.watermark(PLATFORM, desk.account)
+        watermark = await bindings.watermark(DISCORD, desk.account)
         bound = {
             int(Conversation.parse(each.conversation).id): each
-            async for each in bindings.of_account(PLATFORM, desk.account)
+            async for each in bindings.of_account(DISCORD, desk.account)
         }
         intake.shut_out &= bound.keys()
         listed: dict[int, Sighting] = {}
@@ -82,7 +82,7 @@ class CatchUp:
             last = max((each.last_message for each in listed.values()), default=0)
             # What was posted after we began may be missing from the lists that we read first.
             checked = min(last, began) - LISTING_LAG if watermark else last
-            await bindings.advance_watermark(PLATFORM, desk.account, max(1, checked))
+            await bindings.advance_watermark(DISCORD, desk.account, max(1, checked))
         log.info("caught_up", account=desk.account, behind=len(intake.behind))
 
     async def _list(self, guild: discord.Guild) -> dict[int, Sighting]:

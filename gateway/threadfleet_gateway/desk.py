@@ -8,13 +8,12 @@ from typing import Any, TypeVar
 import aiohttp
 import discord
 
-from threadfleet_core.conversations import Conversation
+from threadfleet_core.conversations import DISCORD, Conversation
 from threadfleet_core.policy import Location, Person, Policy
 from threadfleet_core.settings.fleet import Settings
 from threadfleet_core.store import Store
 
 T = TypeVar("T")
-PLATFORM = "discord"
 UNKNOWN_CHANNEL = 10003
 DISCORD_TROUBLE = (discord.HTTPException, aiohttp.ClientError, OSError)
 # Discord acknowledges a heartbeat about every 41 seconds.
@@ -34,7 +33,7 @@ class Desk(discord.Client):
         self.policy = Policy(settings)
 
     def conversation(self, channel: int | str) -> Conversation:
-        return Conversation(PLATFORM, self.account, str(channel))
+        return Conversation(DISCORD, self.account, str(channel))
 
     def location(self, channel: object, guild: int | None) -> Location:
         parent = channel.parent_id if isinstance(channel, discord.Thread) else ""

@@ -9,9 +9,10 @@ from weakref import WeakValueDictionary
 import discord
 from redis.exceptions import ResponseError
 
+from threadfleet_core.conversations import DISCORD
 from threadfleet_core.logs import log
 from threadfleet_core.store.link import StoreRefused
-from threadfleet_gateway.desk import DISCORD_TROUBLE, PLATFORM, UNKNOWN_CHANNEL, Desk
+from threadfleet_gateway.desk import DISCORD_TROUBLE, UNKNOWN_CHANNEL, Desk
 from threadfleet_gateway.routing import Router, is_from_person
 
 HISTORY_PAGE = 100
@@ -126,7 +127,7 @@ class Intake:
     async def _checked_until(self, channel: int) -> int | None:
         desk = self._desk
         cursor = await desk.store.bindings.cursor(desk.conversation(channel))
-        watermark = await desk.store.bindings.watermark(PLATFORM, desk.account)
+        watermark = await desk.store.bindings.watermark(DISCORD, desk.account)
         if cursor:  # A live message moves the cursor, even past one that Discord never sent us.
             return min(cursor, watermark or cursor)
         # Without a cursor, only a message's idempotency key can tell that it has been handled.

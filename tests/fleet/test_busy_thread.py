@@ -24,6 +24,8 @@ async def test_waiting_messages_are_marked_and_can_be_changed_or_withdrawn(fleet
     listed = await fleet.command(thread, "acp queue")
     assert [line.split()[-1] for line in listed.splitlines()] == ["final", "no"]
 
+    assert "suggests" in await fleet.command(thread, "acp queue", withdraw="1")
+    assert "ends with page 1" in await fleet.command(thread, "acp sessions", page=9)
     typing = discord.autocomplete(thread, "acp queue", "withdraw", "no")
     [choice] = await discord.until(lambda: typing.choices)
     assert await fleet.command(thread, "acp queue", withdraw=choice["value"]) == "Withdrawn."

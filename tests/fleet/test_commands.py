@@ -94,7 +94,7 @@ async def test_a_bad_option_gets_a_private_reply_and_changes_nothing(fleet):
 
 
 @pytest.mark.parametrize(
-    ("backend", "outcome"), [("acpx", "↪ Interrupted"), ("direct", "joined the running turn")]
+    ("backend", "outcome"), [("acpx", "↪ Interrupted by <@"), ("direct", "joined the running turn")]
 )
 async def test_steer_says_whether_it_interrupted(fleet, backend, outcome):
     await fleet.start(backend=backend)

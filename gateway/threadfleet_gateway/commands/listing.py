@@ -34,10 +34,11 @@ async def sessions(
     )
     if not found.total:
         return "No open session matches." if mine or waiting else "No session is open."
+    pages = math.ceil(found.total / PAGE)
+    if page > pages:
+        return f"The list ends with page {pages}."
     lines = [f"- {_name(each)} · {_activity(each)} · {_binding(each)}" for each in found.sessions]
-    return "\n".join(
-        [*lines, f"-# {found.total} in all · page {page} of {math.ceil(found.total / PAGE)}"]
-    )
+    return "\n".join([*lines, f"-# {found.total} in all · page {page} of {pages}"])
 
 
 @picks_session

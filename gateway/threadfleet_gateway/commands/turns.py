@@ -68,8 +68,10 @@ async def queue(call: Call, withdraw: str = "", session: str = "") -> str:
         session: Its id or label, if it is not the one bound here
     """
     found = await call.session(session)
-    if withdraw:
-        await call.store.runs.withdraw(call.idem, found.id, withdraw.strip(), by=call.person.id)
+    if withdraw := withdraw.strip():
+        if not withdraw.startswith("r_"):  # A place in line may be another prompt's by now.
+            raise Refusal("Choose the prompt from those that `withdraw` suggests.")
+        await call.store.runs.withdraw(call.idem, found.id, withdraw, by=call.person.id)
         return "Withdrawn."
     runs = await call.store.runs.waiting(found.id)
     lines = [
