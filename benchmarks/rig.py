@@ -12,7 +12,7 @@ from pathlib import Path
 import psutil
 
 from tests.support.fleet import Fleet
-from threadfleet_core.conversations import Conversation
+from threadfleet_core.conversations import DISCORD, Conversation
 from threadfleet_core.records import NewSession, Prompt, new_id
 from threadfleet_core.settings.fleet import Settings
 from threadfleet_core.store import open_store
@@ -42,7 +42,7 @@ async def rig(**settings):
 
 
 async def add_session(fleet, channel, backend="parrot"):
-    here = Conversation("discord", "main", channel)
+    here = Conversation(DISCORD, "main", channel)
     record = NewSession(
         id=new_id("s"),
         agent="puppet",
@@ -58,7 +58,7 @@ async def add_session(fleet, channel, backend="parrot"):
 
 
 async def submit(fleet, channel, text):
-    here = Conversation("discord", "main", channel)
+    here = Conversation(DISCORD, "main", channel)
     await fleet.store.runs.submit(Request(Prompt(text=text), "1", here, str(next(_numbers))))
 
 

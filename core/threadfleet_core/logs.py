@@ -24,6 +24,12 @@ class _LibraryRecords(logging.Handler):
         log.log(record.levelno, "library", by=record.name, said=message, exc_info=record.exc_info)
 
 
+def _masked_json(line: object) -> bytes:
+    text = orjson.dumps(line, default=repr, option=orjson.OPT_UTC_Z).decode()
+    # Masked last, since any object may show a secret in its `repr`.
+    return masking.known.mask(text).encode()
+
+
 def configure_logs(process: str, level: str) -> None:
     def render(logger: object, method: str, entry: EventDict) -> bytes:
         tally.count(entry)  # also those that are too unimportant to be written
@@ -32,9 +38,7 @@ def configure_logs(process: str, level: str) -> None:
         entry = format_exc_info(logger, method, entry)
         line = {**merge_contextvars(logger, method, entry), "process": process, "level": method}
         line["time"] = datetime.now(UTC)
-        text = orjson.dumps(line, default=repr, option=orjson.OPT_UTC_Z).decode()
-        # Masked last, since any object may show a secret in its `repr`.
-        return masking.known.mask(text).encode()
+        return _masked_json(line)
 
     structlog.configure(
         processors=[render],

@@ -44,6 +44,15 @@ async def test_a_session_from_start_to_close(fleet):
     assert (table + shown + record + events).replace("\n", "").isprintable()
 
 
+async def test_events_leave_out_the_token_of_a_command(fleet):
+    await fleet.start(backend="direct")
+    session = fleet.session_of(await fleet.spawn())
+    events = await run(fleet, "events", session)
+    assert "thread_requested" in events
+    assert "/webhooks/" in str(fleet.redis.client.xrange(f"tf:session:{session}:events"))
+    assert "/webhooks/" not in events
+
+
 async def test_a_pause_holds_queued_runs_and_a_drain_moves_the_turn(fleet):
     await fleet.start(
         "gateway", "projector", "worker.1", backend="direct", recovery={"grace": "10ms"}

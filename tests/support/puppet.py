@@ -97,7 +97,7 @@ class Puppet:
 
     def on_session_load(self, params):
         self.session, self.servers = params["sessionId"], params["mcpServers"]
-        if is_told("fail-load") or not (SAVED / self.session).exists():
+        if is_told("fail-load") or not (SAVED / f"{self.session}.jsonl").exists():
             raise LookupError("no such session")
         for text in self.history():
             self.write(text, "user_message_chunk")
@@ -128,7 +128,7 @@ class Puppet:
         return {"configOptions": [option(key) for key in CHOICES]}
 
     def history(self):
-        file = SAVED / self.session
+        file = SAVED / f"{self.session}.jsonl"
         return [json.loads(line) for line in file.read_text().splitlines()] if file.exists() else []
 
     def turn(self, number, params):
@@ -149,7 +149,7 @@ class Puppet:
             **self.options,
         )
         SAVED.mkdir(exist_ok=True)
-        with (SAVED / self.session).open("a") as file:
+        with (SAVED / f"{self.session}.jsonl").open("a") as file:
             file.write(json.dumps(text) + "\n")
         try:
             self.perform(text)

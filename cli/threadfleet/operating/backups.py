@@ -1,6 +1,7 @@
 """Commands that copy the fleet's data to a file and back."""
 
 import asyncio
+import gc
 import gzip
 import zlib
 from pathlib import Path
@@ -28,6 +29,7 @@ def backup(file: Path, in_one_step: bool) -> None:
     if _holds_something_else(file):
         raise SetupError(f"{file} exists and is not a backup. Name another file.")
     log_to_stderr()
+    gc.disable()  # Nearly all that we allocate is kept, and collections would walk it again.
     copy = asyncio.run(_take(load_settings(), in_one_step=in_one_step))
     archive.save(copy, file)
     say(f"Wrote {len(copy.records)} keys to {file}.")
@@ -59,6 +61,7 @@ async def _take(settings: Settings, *, in_one_step: bool) -> archive.Archive:
 def restore(file: Path, replace: bool) -> None:
     """Fill Redis from a backup, repeating nothing."""
     log_to_stderr()
+    gc.disable()
     settings, copy = load_settings(), archive.load(file)
     done = asyncio.run(_put_back(settings, copy, replace=replace))
     say(f"Restored {done.sessions} session(s) as of {moment(copy.taken_at)}.")

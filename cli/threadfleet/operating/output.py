@@ -17,7 +17,9 @@ json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON."
 
 def safe(value: object) -> str:
     """One line, with what a terminal would obey or hide spelt out."""
-    return "".join(it if it.isprintable() else ascii(it)[1:-1] for it in str(value))
+    if (text := str(value)).isprintable():
+        return text
+    return "".join(it if it.isprintable() else ascii(it)[1:-1] for it in text)
 
 
 def say(line: object) -> None:
@@ -56,4 +58,6 @@ def _cell(value: object) -> str:
 
 
 def _width(text: str) -> int:
+    if text.isascii():
+        return len(text)
     return sum(1 + (unicodedata.east_asian_width(it) in "WF") for it in text)

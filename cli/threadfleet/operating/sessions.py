@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import re
 from contextlib import suppress
 from pathlib import Path
 
@@ -88,7 +89,8 @@ async def events(fleet: Fleet, name: str, follow: bool, as_json: bool) -> None:
 
 
 def _print_event(event: dict[str, str], *, as_json: bool) -> None:
-    data = event.get("data", "")
+    # It holds a token with which anyone could answer the person's command.
+    data = re.sub(r'"reply_path":"[^"]*"', '"reply_path":"…"', event.get("data", ""))
     if as_json:
         with suppress(ValueError):
             data = json.loads(data)
