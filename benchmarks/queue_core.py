@@ -6,17 +6,29 @@ import sys
 import time
 from contextlib import asynccontextmanager
 from functools import partial
+from statistics import median
 
+import psutil
 from arq import create_pool
 from arq.connections import RedisSettings
 from arq.worker import Worker
 
-from benchmarks.rig import add_session, in_batches, milliseconds, rig, run, submit, table
+from benchmarks.rig import (
+    add_session,
+    cpu_of,
+    in_batches,
+    milliseconds,
+    processes,
+    rig,
+    run,
+    submit,
+    table,
+)
 from threadfleet_core.events import Done
 from threadfleet_core.store.deliveries import Rest
 from threadfleet_core.tasks import alongside, wait_for
 
-SESSIONS, TURNS, ONE_BY_ONE = 100, 5000, 30
+SESSIONS, TURNS, ONE_BY_ONE, ROUNDS = 100, 5000, 30, 5
 
 
 class Endings:
@@ -58,7 +70,7 @@ async def threadfleet():
         channels, endings = [str(number) for number in range(SESSIONS)], Endings()
         await in_batches(add_session(fleet, channel) for channel in channels)
         async with alongside(deliver(fleet.store, endings)):
-            yield lambda number: submit(fleet, channels[number % SESSIONS], "0"), endings
+            yield lambda number: submit(fleet, channels[number % SESSIONS], "0"), endings, fleet
 
 
 @asynccontextmanager
@@ -70,7 +82,7 @@ async def stock_arq(poll_delay):
         subscribed = asyncio.Event()
         async with alongside(fleet.store.listen("ended", endings.add, subscribed.set)):
             await subscribed.wait()
-            yield lambda number: pool.enqueue_job("turn", number), endings
+            yield lambda number: pool.enqueue_job("turn", number), endings, fleet
         await pool.aclose()
 
 
@@ -78,8 +90,8 @@ async def turn(context, number):
     await context["redis"].publish("ended", number)
 
 
-async def measure(name, system):
-    async with system as (enqueue, endings):
+async def measure(system):
+    async with system as (enqueue, endings, fleet):
 
         async def one():
             await enqueue(0)
@@ -88,16 +100,26 @@ async def measure(name, system):
         await in_batches(map(enqueue, range(SESSIONS)), 50)
         await endings.take(SESSIONS)
         latency = await milliseconds(one, ONE_BY_ONE)
-        began = time.perf_counter()
+        redis, worker = processes(fleet)[:2]
+        parts = {"Redis": redis, "worker": worker, "load": psutil.Process()}
+        before, began = {name: cpu_of(it) for name, it in parts.items()}, time.perf_counter()
         await asyncio.gather(in_batches(map(enqueue, range(TURNS)), 50), endings.take(TURNS))
-        rate = round(TURNS / (time.perf_counter() - began))
-    return {"Queue": name, "Turns a second": rate, "One turn, ms": latency}
+        rate = TURNS / (time.perf_counter() - began)
+        return {"Turns a second": round(rate), "One turn, ms": latency} | {
+            f"CPU of {name}, µs": round((cpu_of(it) - before[name]) / TURNS * 1e6)
+            for name, it in parts.items()
+        }
 
 
 async def main():
-    rows = [await measure("Threadfleet", threadfleet())]
-    for delay in (0.5, 0.01, 0):
-        rows.append(await measure(f"arq, polling every {delay} s", stock_arq(delay)))
+    """Medians of rounds in which they take turns, since a shared machine's speed drifts."""
+    systems = {"Threadfleet": threadfleet}
+    systems |= {f"arq, polling every {it} s": partial(stock_arq, it) for it in (0.5, 0.01, 0)}
+    rounds = [{name: await measure(it()) for name, it in systems.items()} for _ in range(ROUNDS)]
+    rows = [
+        {"Queue": name} | {column: median(it[name][column] for it in rounds) for column in first}
+        for name, first in rounds[0].items()
+    ]
     table(__doc__, rows)
 
 

@@ -90,8 +90,12 @@ def processes(fleet):
     return [process for process in found if process not in agents]
 
 
+def cpu_of(process):
+    return sum(process.cpu_times()[:2])
+
+
 def cpu_seconds(fleet):
-    return sum(sum(process.cpu_times()[:2]) for process in processes(fleet))
+    return sum(map(cpu_of, processes(fleet)))
 
 
 def megabytes(fleet):

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-from threadfleet_core.settings.variables import environment
+from threadfleet_core.settings.variables import variable
 
 # The pinned versions. They live inside the package so that a wheel carries them.
 NPM_FILES = Path(__file__).with_name("npm")
@@ -18,7 +18,7 @@ COMPLETE = ".complete"
 
 
 def tools_dir() -> Path:
-    if chosen := environment().get("THREADFLEET_TOOLS"):
+    if chosen := variable("THREADFLEET_TOOLS"):
         return Path(chosen).expanduser().absolute()
     user_cache = os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache"
     return Path(user_cache, "threadfleet", "tools")

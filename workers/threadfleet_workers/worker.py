@@ -3,6 +3,7 @@
 import asyncio
 from contextlib import suppress
 
+from threadfleet_core import tools
 from threadfleet_core.errors import SetupError
 from threadfleet_core.logs import log
 from threadfleet_core.records import new_id
@@ -59,6 +60,7 @@ class Worker:
     async def run(self) -> None:
         context, store = self._context, self._context.store
         await self._check_backend(context.settings.backend)
+        tools.find_node()  # Asked once now, or each of the first agents would run it at once.
         async with alongside(
             store.listen(self._membership.channel, self._on_message, self._on_subscribed),
             self._membership.keep(),

@@ -16,6 +16,10 @@ def environment() -> dict[str, str]:
     return read_dotenv() | dict(os.environ)
 
 
+def variable(name: str) -> str | None:
+    return os.environ[name] if name in os.environ else read_dotenv().get(name)
+
+
 def read_dotenv() -> dict[str, str]:
     # `dotenv_values` would skip a broken line, and expand a `${...}` inside a password.
     text = read_text(DOTENV) if DOTENV.is_file() else ""

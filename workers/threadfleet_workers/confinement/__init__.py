@@ -62,7 +62,7 @@ def command(
         return tuple(argv)
     user = session_user(settings)
     options = [
-        *_paths("read", [*grants.software(), *readable]),
+        *_paths("read", readable, real=grants.software()),
         *_paths("write", writable),
         *_paths("hide", grants.secrets(settings)),
     ]
@@ -75,8 +75,9 @@ def environment(settings: Settings, variables: Mapping[str, str]) -> dict[str, s
     return {entry.DEFERRED * name.startswith(deferred) + name: it for name, it in variables.items()}
 
 
-def _paths(kind: str, paths: Iterable[str | Path]) -> list[str]:
-    return sorted({f"{kind}={os.path.realpath(Path(path).expanduser())}" for path in paths})
+def _paths(kind: str, paths: Iterable[str | Path], real: Iterable[str] = ()) -> list[str]:
+    resolved = (os.path.realpath(Path(path).expanduser()) for path in paths)
+    return sorted({f"{kind}={path}" for path in (*real, *resolved)})
 
 
 def _command(
