@@ -218,3 +218,21 @@ async def test_a_job_does_not_wait_for_a_poll_when_the_first_choice_cannot_take_
     await bench.store.leases.heartbeat("w_deaf", deaf, joining=True, accepting=True)
     for task in ("with a free slot", "in place of an idle session"):
         assert await bench.ended(await bench.spawn(task)) == [(task, "end_turn")]
+
+
+async def test_a_cancel_reaches_the_agent_before_the_store_is_read_again(bench, monkeypatch):
+    await bench.start()
+    session = await bench.spawn("hold")
+    await until(lambda: bench.echo.prompts)
+    take_work, may_read = line.Line.take_work, asyncio.Event()
+
+    async def held_up(self, **arguments):
+        await may_read.wait()
+        return await take_work(self, **arguments)
+
+    monkeypatch.setattr(line.Line, "take_work", held_up)
+    await bench.cancel(session)
+    await until(lambda: bench.echo.agents[0].cancelled)
+    may_read.set()
+    assert await bench.ended(session) == [("hold", "requested")]
+    assert await bench.turn(session, "next") == ("next", "end_turn")

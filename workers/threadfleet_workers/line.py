@@ -3,8 +3,9 @@
 import asyncio
 import time
 from collections.abc import Callable
+from typing import NamedTuple
 
-from threadfleet_core.events import Payload, PermissionRequest, ToolCall
+from threadfleet_core.events import CancelReason, Payload, PermissionRequest, ToolCall
 from threadfleet_core.records import Session
 from threadfleet_core.store.leases import Lease, Work
 from threadfleet_core.tasks import wait_for
@@ -17,6 +18,11 @@ from threadfleet_workers.outlet import Outlet
 LONGEST_WAIT = 30
 
 
+class Cancel(NamedTuple):
+    run: str
+    reason: CancelReason
+
+
 class Line:
     def __init__(
         self, context: Context, lease: Lease, session: Session, cell: Callable[[], Cell]
@@ -26,6 +32,8 @@ class Line:
         self.approvals = Approvals(context, self.outlet, session, cell)
         self.has_news = True
         """The store has changed since we last read it."""
+        self.cancel: Cancel | None = None
+        """The latest that a poke has told of."""
         self.used_tools = False
         """In this turn. If not, the files are as they were."""
         self.tool_events = 0
@@ -52,8 +60,8 @@ class Line:
     def changed(self, *_: object) -> None:
         self._stirred.set()
 
-    def poke(self) -> None:
-        self.has_news = True
+    def poke(self, cancel: Cancel | None = None) -> None:
+        self.has_news, self.cancel = True, cancel or self.cancel
         self.changed()
 
     async def take_work(self, *, ready_at: int | None = None, idle: bool = False) -> Work:

@@ -9,7 +9,7 @@ from threadfleet_core.store.scripts import LeaseLost
 from threadfleet_core.tasks import Tasks, wait_for
 from threadfleet_workers.actor import Actor
 from threadfleet_workers.context import Context
-from threadfleet_workers.line import LONGEST_WAIT
+from threadfleet_workers.line import LONGEST_WAIT, Cancel
 
 STUCK_AFTER = 3 * LONGEST_WAIT
 # How long a job waits for the actor before it, of the same session or of an evicted one, to go.
@@ -66,10 +66,10 @@ class Roster:
             self._vacate(session, slot)
         return slot.actor is not None
 
-    def poke(self, session: str) -> None:
+    def poke(self, session: str, cancel: Cancel | None = None) -> None:
         if slot := self._slots.get(session):
             if slot.actor:
-                slot.actor.line.poke()
+                slot.actor.line.poke(cancel)
         elif self.worker:
             # A failover can bring back a lease that we had given up.
             self._releases.start(self._context.store.leases.release(session, worker=self.worker))

@@ -95,6 +95,8 @@ class Turn:
                     self._interrupt(performer, Error.of(AgentFailure(overdue)))
                 else:
                     self._interrupt(performer, _cancelled("handover"))
+            elif line.cancel and line.cancel.run == self._run and not self._interrupted:
+                self._interrupt(performer, _cancelled(line.cancel.reason))
             elif self._steering and self._steering.sending.done():
                 await self._settle_steer()
             elif line.has_news:

@@ -2,9 +2,11 @@
 
 import asyncio
 from contextlib import suppress
+from typing import cast
 
 from threadfleet_core import tools
 from threadfleet_core.errors import SetupError
+from threadfleet_core.events import CancelReason
 from threadfleet_core.logs import log
 from threadfleet_core.records import new_id
 from threadfleet_core.settings.fleet import Settings
@@ -21,6 +23,7 @@ from threadfleet_workers.backends.registry import Registry
 from threadfleet_workers.capacity import sized_to_memory
 from threadfleet_workers.context import Context
 from threadfleet_workers.guard import guarding
+from threadfleet_workers.line import Cancel
 from threadfleet_workers.membership import Membership
 from threadfleet_workers.roster import Roster
 from threadfleet_workers.snapshots import sweep_folders
@@ -104,6 +107,8 @@ class Worker:
         match message.split():
             case ["poke", session]:
                 self._roster.poke(session)
+            case ["poke", session, run, reason]:
+                self._roster.poke(session, Cancel(run, cast(CancelReason, reason)))
             case ["job"]:
                 self._activations.offer()
             case ["drain"]:

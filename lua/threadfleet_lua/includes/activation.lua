@@ -38,10 +38,13 @@ local function schedule_activation(session)
   announce_job()
 end
 
--- Tells the session's actor to look again. Returns whether it has one.
+-- Tells the session's actor to look again. Returns whether it has one. A cancel is spelt out, so
+-- that it reaches the agent before that look.
 local function poke(session)
   local channel = call("HGET", key.lease(session.id), "channel")
-  if channel then call("PUBLISH", channel, "poke " .. session.id) end
+  local cancel = session.run and session.cancel_reason
+    and " " .. session.run .. " " .. session.cancel_reason
+  if channel then call("PUBLISH", channel, "poke " .. session.id .. (cancel or "")) end
   return channel
 end
 

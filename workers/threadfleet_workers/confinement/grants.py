@@ -35,7 +35,7 @@ def _software(exec_path: tuple[str, ...], tools_dir: Path, _second: int) -> list
     ]
     personal = {Path.home(), Path.home() / ".local", *Path.home().parents}
     found = [Path(sys.prefix), Path(sys.base_prefix), tools_dir, *on_path, *installations]
-    return [os.path.realpath(it) for it in (*_SYSTEM, *found) if it not in personal]
+    return list(map(os.path.realpath, [*_SYSTEM, *(str(it) for it in found if it not in personal)]))
 
 
 def secrets(settings: Settings) -> list[str]:
