@@ -4,9 +4,13 @@ import asyncio
 import time
 from collections import Counter
 
+import pytest
+
 from tests.support.waiting import until
+from tests.workers.bench import is_gone
 from threadfleet_core.errors import AgentFailure, Cause
 from threadfleet_core.events import Notice, TextDelta, ToolCall
+from threadfleet_core.store.link import StoreRefused
 from threadfleet_workers import activations, allowance, keeper, line, roster
 from threadfleet_workers.keeper import Keeper
 
@@ -218,6 +222,57 @@ async def test_a_job_does_not_wait_for_a_poll_when_the_first_choice_cannot_take_
     await bench.store.leases.heartbeat("w_deaf", deaf, joining=True, accepting=True)
     for task in ("with a free slot", "in place of an idle session"):
         assert await bench.ended(await bench.spawn(task)) == [(task, "end_turn")]
+
+
+async def test_a_lease_that_redis_refused_to_end_does_not_strand_its_session(bench, monkeypatch):
+    monkeypatch.setattr(roster, "CRASH_PAUSE", 0.05)
+    worker = await bench.start(recovery={"lease": "10m"})  # no heartbeat falls in the outage
+    session = await bench.spawn("hold")
+    await until(lambda: bench.text(session))
+    leases, refusals = worker._context.store.leases, []
+    release = leases.release
+
+    async def noting_refusals(*args, **kwargs):
+        try:
+            await release(*args, **kwargs)
+        except StoreRefused as refusal:
+            refusals.append(refusal)
+            raise
+
+    monkeypatch.setattr(leases, "release", noting_refusals)
+    client = bench.redis.client
+    (bench.folder / "redis" / "dump.rdb").mkdir()
+    client.config_set("save", "3600 1")
+    client.bgsave()
+    await until(lambda: client.info("persistence")["rdb_last_bgsave_status"] == "err")
+    bench.echo.agents[0].released.set()
+    await until(lambda: refusals)
+    client.config_set("save", "")
+    await bench.say(session, "next")
+    assert await bench.ended(session, 2, timeout=5) == [
+        ("hold", "worker_lost"),
+        ("next", "end_turn"),
+    ]
+
+
+@pytest.mark.parametrize("backend", ["direct", "acpx"])
+async def test_a_cancel_that_overtakes_the_start_of_its_run_still_stops_it(
+    bench, monkeypatch, backend
+):
+    take_work = line.Line.take_work
+
+    async def overtaken(self, **arguments):
+        work = await take_work(self, **arguments)
+        if work.prompt:
+            await bench.cancel(self.lease.session)
+            await until(lambda: self.cancel)
+        return work
+
+    monkeypatch.setattr(line.Line, "take_work", overtaken)
+    await bench.start(backend=backend)
+    session = await bench.spawn("sleep 60")
+    assert await bench.ended(session) == [("", "requested")]
+    assert not is_gone(bench.journal("start")[0]["pid"])
 
 
 async def test_a_cancel_reaches_the_agent_before_the_store_is_read_again(bench, monkeypatch):

@@ -2,9 +2,11 @@
 
 import asyncio
 import time
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 from threadfleet_core.logs import log
+from threadfleet_core.store.link import StoreRefused
 from threadfleet_core.store.scripts import LeaseLost
 from threadfleet_core.tasks import Tasks, wait_for
 from threadfleet_workers.actor import Actor
@@ -60,8 +62,7 @@ class Roster:
         slot.task = self._actors.start(self._act(slot, session, job, worker))
         try:
             await asyncio.wait([slot.task])
-            if self._slots.get(session) is slot:  # else we gave up on it, and may have a new lease
-                await self._context.store.leases.release(session, worker=worker)
+            await self._release(slot, session, worker)
         finally:
             self._vacate(session, slot)
         return slot.actor is not None
@@ -116,6 +117,14 @@ class Roster:
             log.warning("lease_lost", session=session)
         except* Exception:
             log.exception("actor_restarted", session=session, reason="crashed")
+            await asyncio.sleep(CRASH_PAUSE)
+
+    async def _release(self, slot: _Slot, session: str, worker: str) -> None:
+        """Until Redis takes it: while the lease has a run, no new prompt would remind us."""
+        while self._slots.get(session) is slot:  # else we gave up on it, and may have a new lease
+            with suppress(StoreRefused):
+                await self._context.store.leases.release(session, worker=worker)
+                return
             await asyncio.sleep(CRASH_PAUSE)
 
     async def _evict_if_full(self) -> None:
