@@ -224,6 +224,17 @@ async def test_a_job_does_not_wait_for_a_poll_when_the_first_choice_cannot_take_
         assert await bench.ended(await bench.spawn(task)) == [(task, "end_turn")]
 
 
+async def test_a_job_that_was_announced_to_nobody_is_found_on_subscribing(bench, monkeypatch):
+    monkeypatch.setattr(activations, "POLL_INTERVAL", 600)
+    await bench.start()
+    await bench.ended(await bench.spawn("once the first poll is over"))
+    client = bench.redis.client
+    monkeypatch.setattr("threadfleet_core.store.subscription.backoff", lambda *_, **__: 0.5)
+    client.client_kill_filter(_type="pubsub")
+    session = await bench.spawn("unheard")
+    assert await bench.ended(session, timeout=5) == [("unheard", "end_turn")]
+
+
 async def test_a_lease_that_redis_refused_to_end_does_not_strand_its_session(bench, monkeypatch):
     monkeypatch.setattr(roster, "CRASH_PAUSE", 0.05)
     worker = await bench.start(recovery={"lease": "10m"})  # no heartbeat falls in the outage

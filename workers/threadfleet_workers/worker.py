@@ -115,6 +115,7 @@ class Worker:
                 self._context.stopping.set()
 
     def _on_subscribed(self) -> None:
+        self._activations.offer()  # One may have been announced while we could not hear.
         self._errands.start(self._roster.recheck())
         self._errands.start(self._recheck_drain())
 
