@@ -15,5 +15,7 @@ local fence = call("HINCRBY", key.session(session.id), "fence", 1)
 call("HSET", key.lease(session.id), "worker", args.worker, "token", args.token, "fence", fence,
   "channel", call("HGET", key.worker(args.worker), "channel"))
 call("SADD", key.held(args.worker), session.id)
+-- Its load already counts the jobs that it was offered, but not those that it found by polling.
+call("ZADD", key.load, "XX", "GT", load_of(args.worker), args.worker)
 note_session("lease_taken", session, {worker = args.worker, fence = fence})
 return {fence = fence}

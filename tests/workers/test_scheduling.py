@@ -235,6 +235,21 @@ async def test_a_job_that_was_announced_to_nobody_is_found_on_subscribing(bench,
     assert await bench.ended(session, timeout=5) == [("unheard", "end_turn")]
 
 
+async def test_a_worker_that_filled_up_by_polling_is_not_offered_the_next_job(bench, monkeypatch):
+    monkeypatch.setattr(activations, "POLL_INTERVAL", 600)
+    await bench.open(limits={"sessions_per_worker": 1}, recovery={"lease": "10m", "grace": "1ms"})
+    await bench.spawn("hold")
+    monkeypatch.setattr("tests.workers.bench.new_id", lambda _: "w_a")  # first among equals
+    await bench.add_worker()
+    await until(lambda: bench.echo.prompts)
+    monkeypatch.setattr("tests.workers.bench.new_id", lambda kind: f"{kind}_b")
+    await bench.add_worker()
+    await asyncio.sleep(
+        10 * activations.BACKLOG_INTERVAL
+    )  # for its first poll, which finds nothing
+    assert await bench.ended(await bench.spawn("next"), timeout=5) == [("next", "end_turn")]
+
+
 async def test_a_lease_that_redis_refused_to_end_does_not_strand_its_session(bench, monkeypatch):
     monkeypatch.setattr(roster, "CRASH_PAUSE", 0.05)
     worker = await bench.start(recovery={"lease": "10m"})  # no heartbeat falls in the outage

@@ -21,9 +21,14 @@ local function with_lease(action)
   return action(session, lease)
 end
 
-local function update_load(worker)
+local function load_of(worker)
   local slots = call("HGET", key.worker(worker), "slots")
-  if slots then call("ZADD", key.load, "XX", call("SCARD", key.held(worker)) / slots, worker) end
+  return slots and call("SCARD", key.held(worker)) / slots
+end
+
+local function update_load(worker)
+  local share = load_of(worker)
+  if share then call("ZADD", key.load, "XX", share, worker) end
 end
 
 -- A chore is simply done again, and so is a prompt that is known not to have been sent.
