@@ -5,7 +5,8 @@ in files from includes/. `key.NAME`, `key.NAME(id)`, `config.NAME` and `stock.NA
 values that the caller defines.
 
 Redis runs the whole text on every call, definitions included. So those values are written in
-place, and functions that the script cannot reach are left out.
+place, and functions that the script cannot reach are left out. For that, an include holds nothing
+but `local NAME = ...` on one line, and `local function`s with their `end` in the first column.
 """
 
 import json

@@ -48,7 +48,9 @@ end)
 each(key.closed, 0, function(id)
   local in_use = call("ZSCORE", key.ready, id) or call("ZSCORE", key.delivering, id)
     or call("EXISTS", key.lease(id)) == 1
-  if in_use then return call("ZADD", key.closed, now + math.max(1000, math.min(config.retention, 60000)), id) end
+  -- At least a second, or a short retention would have the sweeps spin.
+  local pause = math.max(1000, math.min(config.retention, 60000))
+  if in_use then return call("ZADD", key.closed, now + pause, id) end
   for _, to in ipairs(call("SMEMBERS", key.doubts(id))) do unlock_destination(to, id) end
   drop_history(id)
   drop_snapshot(id)

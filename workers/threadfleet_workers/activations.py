@@ -19,7 +19,7 @@ from threadfleet_core.tasks import Tasks, wait_for
 from threadfleet_workers.context import Context
 from threadfleet_workers.roster import Roster
 
-# Polling is only the net under pub/sub, for a job whose chosen worker has frozen.
+# Polling is only the net under pub/sub, for a job that its chosen worker never took or put back.
 POLL_INTERVAL, BACKLOG_INTERVAL = 3, 0.03
 # arq would hide a dead worker's job for its whole timeout. Ours need covering only until they
 # have their lease.

@@ -1,4 +1,4 @@
-"""Wake-ups over pub/sub. They carry no state, so a missed one costs only a second look."""
+"""Wake-ups over pub/sub. The store knows all that they tell, so a missed one costs only a look."""
 
 import asyncio
 from collections.abc import Callable
@@ -18,7 +18,7 @@ async def listen(
     on_message: Callable[[str], object],
     on_subscribed: Callable[[], object],
 ) -> NoReturn:
-    """`on_subscribed` runs after each new connection: whatever was published before is lost."""
+    """`on_subscribed` runs after each subscription or refusal: what was published may be lost."""
     connection = pool.make_connection()  # type: ignore[no-untyped-call]
     failures = 0
     while True:
