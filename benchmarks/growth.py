@@ -5,6 +5,7 @@ from statistics import mean
 
 from benchmarks.rig import cpu_seconds, rig, run, table, warm_turn
 
+AGES = 1, 300, 1000
 PROMPT = "say " + "word " * 300
 
 
@@ -18,13 +19,15 @@ async def cpu_milliseconds(fleet, action, times):
 async def measure(backend):
     async with rig(backend=backend, stream={"max_output": 2_000_000}) as fleet:
         await fleet.start()
-        young, old = [partial(warm_turn, fleet, await fleet.spawn(), PROMPT) for _ in range(2)]
-        await young()
-        await cpu_milliseconds(fleet, old, 900)
+        turns = {age: partial(warm_turn, fleet, await fleet.spawn(), PROMPT) for age in AGES}
+        for age, turn in turns.items():
+            await cpu_milliseconds(fleet, turn, age)
         # By turns, since a shared machine's speed drifts.
-        rounds = [[await cpu_milliseconds(fleet, it, 20) for it in (young, old)] for _ in range(5)]
-        early, late = (round(mean(each), 1) for each in zip(*rounds, strict=True))
-        row = {"Backend": backend, "Turns 1 to 100": early, "Turns 901 to 1,000": late}
+        rounds = [
+            {it: await cpu_milliseconds(fleet, turns[it], 20) for it in AGES} for _ in range(5)
+        ]
+        row = {"Backend": backend}
+        row |= {f"From turn {age + 1}": round(mean(it[age] for it in rounds), 1) for age in AGES}
         for size, words in {"10 KB": 1400, "100 KB": 12_500, "1 MB": 111_000}.items():
             answer = partial(
                 warm_turn, fleet, await fleet.spawn(task="say hi"), f"count w {words} 0"

@@ -50,6 +50,7 @@ class Puppet:
         self.answers = {}
         self.writing = threading.Lock()
         self.in_turn = False
+        self.history = []
 
     def send(self, **message):
         with self.writing:
@@ -93,13 +94,15 @@ class Puppet:
 
     def on_session_new(self, params):
         self.session, self.servers = uuid.uuid4().hex, params["mcpServers"]
+        self.history = []
         return {"sessionId": self.session, **self.offers()}
 
     def on_session_load(self, params):
         self.session, self.servers = params["sessionId"], params["mcpServers"]
-        if is_told("fail-load") or not (SAVED / f"{self.session}.jsonl").exists():
+        if is_told("fail-load") or not self.saved.exists():
             raise LookupError("no such session")
-        for text in self.history():
+        self.history = [json.loads(line) for line in self.saved.read_text().splitlines()]
+        for text in self.history:
             self.write(text, "user_message_chunk")
             self.write("(an earlier answer)")
         note("load", session=self.session)
@@ -127,14 +130,14 @@ class Puppet:
 
         return {"configOptions": [option(key) for key in CHOICES]}
 
-    def history(self):
-        file = SAVED / f"{self.session}.jsonl"
-        return [json.loads(line) for line in file.read_text().splitlines()] if file.exists() else []
+    @property
+    def saved(self):
+        return SAVED / f"{self.session}.jsonl"
 
     def turn(self, number, params):
         text = "\n".join(block.get("text", "") for block in params["prompt"])
         text = SPEAKER.sub("", text)
-        self.earlier = self.history()
+        self.earlier, self.history = self.history, [*self.history, text]
         self.mark = mark_of(text)
         known = {
             "remembers": list(map(mark_of, self.earlier[-100:])),
@@ -149,7 +152,7 @@ class Puppet:
             **self.options,
         )
         SAVED.mkdir(exist_ok=True)
-        with (SAVED / f"{self.session}.jsonl").open("a") as file:
+        with self.saved.open("a") as file:
             file.write(json.dumps(text) + "\n")
         try:
             self.perform(text)
