@@ -17,7 +17,6 @@ from threadfleet.install import ensure_redis, install
 from threadfleet.supervisor import LOOPBACK, Supervisor
 from threadfleet_core.errors import SetupError
 from threadfleet_core.presets import PRESETS
-from threadfleet_core.settings.agents import AgentSettings
 from threadfleet_core.settings.fleet import Settings
 from threadfleet_core.settings.load import environment, load_settings
 from threadfleet_playground import TOKEN
@@ -57,12 +56,7 @@ def dev() -> int:
 
 def ready_agents(settings: Settings, variables: dict[str, str]) -> list[str]:
     """The presets that have a key, then the operator's own agents."""
-
-    def has_login(agent: AgentSettings) -> bool:
-        given = variables | agent.set_env
-        return not agent.login or any(given.get(name) for name in agent.login)
-
-    presets = [name for name in PRESETS if has_login(settings.agents[name])]
+    presets = [name for name in PRESETS if not settings.agents[name].lacks_login(variables)]
     own = [name for name in settings.agents if name not in PRESETS]
     allowed = settings.allowed_agents or settings.agents
     return [name for name in presets + own if name in allowed]

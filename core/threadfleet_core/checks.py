@@ -7,7 +7,7 @@ from redis.exceptions import ResponseError
 
 from threadfleet_core.conversations import DISCORD
 from threadfleet_core.keys import Key
-from threadfleet_core.settings.fleet import Settings
+from threadfleet_core.settings.fleet import MAIN_ACCOUNT, Settings
 from threadfleet_core.store import FORMAT, Store
 from threadfleet_core.store.bindings import Binding
 from threadfleet_core.store.operations import Operations
@@ -56,7 +56,7 @@ async def check_fleet(
 
 
 async def stale_bindings(store: Store, settings: Settings) -> list[Binding]:
-    accounts = {"main", *settings.accounts}
+    accounts = {MAIN_ACCOUNT, *settings.accounts}
     return [
         binding
         for account in sorted(accounts)
@@ -115,7 +115,9 @@ async def _check_format(store: Store) -> Finding | None:
 async def _check_processes(store: Store, settings: Settings) -> AsyncIterator[Finding]:
     fleet = await survey(store.scripts)
     logged_in = {each.account for each in fleet.processes if each.role == "gateway"}
-    if absent := [account for account in settings.tokens or ["main"] if account not in logged_in]:
+    if absent := [
+        account for account in settings.tokens or [MAIN_ACCOUNT] if account not in logged_in
+    ]:
         fix = "Start `threadfleet gateway`, or read its log."
         yield Finding("problem", f"No gateway is logged in as {some_of(absent)}. {fix}")
     else:

@@ -10,7 +10,7 @@ import uvloop
 from threadfleet_core import masking
 from threadfleet_core.errors import SetupError
 from threadfleet_core.logs import configure_logs, log, tally
-from threadfleet_core.settings.fleet import Settings
+from threadfleet_core.settings.fleet import MAIN_ACCOUNT, Settings
 from threadfleet_core.settings.variables import environment
 from threadfleet_core.store import Store, open_store
 from threadfleet_core.store.totals import Reporter
@@ -51,7 +51,7 @@ def require_tokens(settings: Settings) -> dict[str, str]:
 
 
 def wrong_token(account: str) -> SetupError:
-    name = "DISCORD_TOKEN" if account == "main" else f"accounts.{account}.token"
+    name = "DISCORD_TOKEN" if account == MAIN_ACCOUNT else f"accounts.{account}.token"
     return SetupError(
         f"Discord rejected {name}. Copy a new one from Bot > Reset Token in its Developer Portal."
     )

@@ -9,6 +9,7 @@ from threadfleet_projector.discord_api import ErrorCode, Unanswered
 from threadfleet_projector.ledger import ASIDE, Stall
 from threadfleet_projector.rendering import Body, Post
 from threadfleet_projector.schedule import Step
+from threadfleet_projector.threads import close_threadless
 
 # Denials count towards the 10,000 in ten minutes for which Discord bans an address.
 LONGEST_DENIAL_WAIT = 120
@@ -65,8 +66,7 @@ class Setbacks:
             stall.until = min(stall.until, stall.since + give_up)
         else:  # From now on, what gathers between two tries gets only one, so nothing piles up.
             if self._ledger.opening:
-                session = self._claim.session
-                await self._store.sessions.close(f"thread:{session}", session, "failed")
+                await close_threadless(self._store, self._claim.session)
             stall.dropped += self._abandon(step.to)
 
     def _abandon(self, to: str) -> int:

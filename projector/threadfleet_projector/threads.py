@@ -46,12 +46,16 @@ async def open_thread(opening: Opening, store: Store, courier: Courier, writer: 
         await store.bindings.bind_thread(session, place, exists=True)
     except (Rejected, Refusal) as reason:
         log.warning("thread_failed", channel=opening.channel, reason=str(reason))
-        await store.sessions.close(f"thread:{session}", session, "failed")
+        await close_threadless(store, session)
         await _report_failure(opening, courier)
     else:
         ledger.thread = str(thread)
         ledger.sent.pop(STARTER, None)
     ledger.opening, ledger.quiet_until = None, 0
+
+
+async def close_threadless(store: Store, session: str) -> None:
+    await store.sessions.close(f"thread:{session}", session, "failed")
 
 
 async def _find_channel(opening: Opening, courier: Courier) -> None:

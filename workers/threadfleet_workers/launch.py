@@ -85,8 +85,7 @@ def _find_program(name: str, agent: AgentSettings, path: str) -> str:
 
 
 def _check_login(context: Context, agent: AgentSettings) -> None:
-    given = {**context.environment, **agent.set_env}
-    if agent.login and not any(given.get(name) for name in agent.login):
+    if agent.lacks_login(context.environment):
         hint = f"The workers need {' or '.join(map(code, agent.login))}."
         raise AgentFailure(Cause.LOGIN_MISSING, hint=hint)
 

@@ -135,11 +135,10 @@ def _check_agents(settings: Settings) -> Iterator[Finding]:
 
 def _fault_of(name: str, settings: Settings) -> str:
     agent = settings.agents[name]
-    given = environment() | agent.set_env
     if not shutil.which(agent.command[0], path=agent.set_env.get("PATH") or tools.agent_path()):
         is_preset = name in tools.AGENT_PACKAGES
         fix = f"Run `threadfleet install {name}`" if is_preset else f"Check agents.{name}.command"
         return f"is not installed here. {fix}."
-    if agent.login and not any(given.get(variable) for variable in agent.login):
+    if agent.lacks_login(environment()):
         return f"is not logged in. Set {' or '.join(agent.login)}."
     return ""

@@ -14,6 +14,7 @@ from threadfleet_core.errors import Refusal
 from threadfleet_core.policy import Location
 from threadfleet_core.records import Prompt
 from threadfleet_core.service import require_tokens
+from threadfleet_core.settings.fleet import MAIN_ACCOUNT
 from threadfleet_core.spawning import Wish, plan_session, plan_thread
 from threadfleet_core.states import RunState
 from threadfleet_core.store.requests import Request
@@ -32,7 +33,7 @@ LOOK_INTERVAL = 0.2
 @click.option("--mode", type=click.Choice(["persistent", "oneshot"]), default="persistent")
 @click.option("--label", default="", help="A name to find it by.")
 @click.option("--owner", callback=discord_id, help="The id of whom it is for, if not the bot.")
-@click.option("--account", default="main", help="Which bot.")
+@click.option("--account", default=MAIN_ACCOUNT, help="Which bot.")
 @click.option("--key", help="A repeat with the same key gets the first result.")
 @click.option("--wait", is_flag=True, help="Wait for the run, and fail unless it completes.")
 @json_option

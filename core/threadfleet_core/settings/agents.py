@@ -1,6 +1,7 @@
 """How one agent is started, and what it may do."""
 
 import shlex
+from collections.abc import Mapping
 from typing import Annotated, Literal
 
 from pydantic import BeforeValidator, Field
@@ -56,3 +57,7 @@ class AgentSettings(Group):
     """How long the agent may take to start or resume."""
     stop_timeout: Duration = 5
     """How long the agent may ignore a cancel before it is killed."""
+
+    def lacks_login(self, environment: Mapping[str, str]) -> bool:
+        given = {**environment, **self.set_env}
+        return bool(self.login) and not any(given.get(name) for name in self.login)

@@ -61,15 +61,10 @@ class Bindings:
     async def of_account(
         self, platform: str, account: str, *, only_stale: bool = False
     ) -> AsyncIterator[Binding]:
-        scan = "0"
-        while True:
-            reply = await self._scripts.run(
-                "list_bindings", account=f"{platform}:{account}", scan=scan, only_stale=only_stale
-            )
-            for fields in reply["bindings"]:
-                yield Binding.model_validate(fields)
-            if (scan := reply["scan"]) == "0":
-                return
+        async for fields in self._scripts.scan(
+            "list_bindings", "bindings", account=f"{platform}:{account}", only_stale=only_stale
+        ):
+            yield Binding.model_validate(fields)
 
     async def watermark(self, platform: str, account: str) -> int | None:
         """Every message up to this id has been checked against history."""

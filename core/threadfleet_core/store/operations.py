@@ -1,7 +1,7 @@
 """What an operator does to the fleet, and looks up in it."""
 
 from collections.abc import AsyncIterator
-from typing import Any, Literal
+from typing import Literal
 
 import orjson
 
@@ -29,7 +29,7 @@ class Operations:
 
     async def resume(self) -> int:
         """Returns how many sessions had runs waiting."""
-        return len({session async for session in self._scan("resume", "woken")})
+        return len({session async for session in self._scripts.scan("resume", "woken")})
 
     async def drain(self, worker: str) -> bool:
         """Whether there is such a worker."""
@@ -41,7 +41,7 @@ class Operations:
     async def stuck_deliveries(self) -> list[StuckDelivery]:
         stuck = {
             each["session"]: StuckDelivery.model_validate(each)
-            async for each in self._scan("list_stuck", "stuck")
+            async for each in self._scripts.scan("list_stuck", "stuck")
         }
         return sorted(stuck.values(), key=lambda each: each.since)
 
@@ -75,12 +75,3 @@ class Operations:
         """The run that took up this one's work after a handover or a steer."""
         reply = await self._scripts.run("find_sequel", run=run)
         return reply.get("run")
-
-    async def _scan(self, script: str, found: str, **args: object) -> AsyncIterator[Any]:
-        scan = "0"
-        while True:
-            reply = await self._scripts.run(script, scan=scan, **args)
-            for each in reply[found]:
-                yield each
-            if (scan := reply["scan"]) == "0":
-                return

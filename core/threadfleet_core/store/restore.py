@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from redis.exceptions import ResponseError
 
+from threadfleet_core.conversations import DISCORD
 from threadfleet_core.errors import SetupError
 from threadfleet_core.events import Notice
 from threadfleet_core.keys import Key
@@ -134,7 +135,7 @@ async def _adopt(store: Store, settings: Settings, staging: str | None, *, repla
         staging=staging,
         replace=replace,
         disposable=[key.under(store.prefix, "") for key in _DISPOSABLE],
-        accounts=[f"discord:{account}" for account in settings.tokens],
+        accounts=[f"{DISCORD}:{account}" for account in settings.tokens],
     )
     if key := reply.get("occupied_by"):
         raise SetupError(

@@ -1,7 +1,7 @@
 """Runs the Lua scripts, and logs the state changes that they report."""
 
 import hashlib
-from collections.abc import Mapping, Sequence
+from collections.abc import AsyncIterator, Mapping, Sequence
 from typing import Any, cast
 
 import orjson
@@ -54,6 +54,16 @@ class Scripts:
         if "lease_lost" in reply:
             raise LeaseLost(args.get("session"))
         return reply
+
+    async def scan(self, script: str, found: str, /, **args: object) -> AsyncIterator[Any]:
+        """What a script that works a page at a time lists under `found`, from all its pages."""
+        scan = "0"
+        while True:
+            reply = await self.run(script, scan=scan, **args)
+            for each in reply[found]:
+                yield each
+            if (scan := reply["scan"]) == "0":
+                return
 
     async def command(self, name: str, key: Key, *parts: str, then: Sequence[object] = ()) -> Any:
         """One plain command on one key, for what needs no script."""

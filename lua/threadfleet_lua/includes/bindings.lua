@@ -17,8 +17,8 @@ local function binding_of(session)
 end
 
 -- When the session must close and why: the earliest of its limits, or nothing.
-local function expiry_of(session)
-  local binding = binding_of(session) or {}
+local function expiry_of(session, binding)
+  binding = binding or binding_of(session) or {}
   local at, reason
   local function consider(start, limit, name)
     if (tonumber(limit) or 0) > 0 and (not at or start + limit < at) then

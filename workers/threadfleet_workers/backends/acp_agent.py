@@ -3,19 +3,16 @@
 import asyncio
 from abc import abstractmethod
 from contextlib import suppress
-from typing import Any
 
 from threadfleet_core.errors import AgentFailure, Cause
 from threadfleet_core.events import Done, Notice, PermissionOption
 from threadfleet_core.markdown import code
 from threadfleet_core.records import Prompt, new_id
 from threadfleet_workers.backends import acp_questions
-from threadfleet_workers.backends.acp_json import mapping, member
+from threadfleet_workers.backends.acp_json import Json, mapping, member
 from threadfleet_workers.backends.acp_updates import Translator, failure_cause
 from threadfleet_workers.backends.interface import CLOSE_PATIENCE, Agent, Launch, Listener
 from threadfleet_workers.backends.offers import OfferBook
-
-Json = dict[str, Any]
 
 _AUTH_REQUIRED = -32000
 _OFFER_UPDATES = ("config_option_update", "current_mode_update", "available_commands_update")

@@ -19,10 +19,9 @@ from threadfleet_workers.backends import acp_questions
 from threadfleet_workers.backends.acp_agent import (
     AcpAgent,
     AcpError,
-    Json,
     content_blocks,
 )
-from threadfleet_workers.backends.acp_json import mapping, member
+from threadfleet_workers.backends.acp_json import Json, mapping, member
 from threadfleet_workers.backends.frames import read_frames
 from threadfleet_workers.backends.interface import Agent, Backend, Health, Launch, Listener
 

@@ -11,7 +11,8 @@ from threadfleet_core.events import PermissionOption
 from threadfleet_core.logs import log
 from threadfleet_core.tasks import Tasks
 from threadfleet_workers.backends import acp_questions
-from threadfleet_workers.backends.acp_agent import AcpAgent, Json
+from threadfleet_workers.backends.acp_agent import AcpAgent
+from threadfleet_workers.backends.acp_json import Json
 from threadfleet_workers.backends.acpx.host import Host
 from threadfleet_workers.backends.interface import Agent, Backend, Health, Launch, Listener
 

@@ -13,7 +13,8 @@ from typing import Any, Self
 from threadfleet_core import tools
 from threadfleet_core.errors import AgentFailure, Cause
 from threadfleet_core.logs import log
-from threadfleet_workers.backends.acp_agent import AcpError, Json
+from threadfleet_workers.backends.acp_agent import AcpError
+from threadfleet_workers.backends.acp_json import Json
 from threadfleet_workers.backends.frames import read_frames
 
 # Above acpx's own limit of 64 MiB for one message, which fails only the turn that passes it.
